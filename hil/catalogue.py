@@ -1,0 +1,47 @@
+"""Finds faults, tasks and contracts by file name, so that adding one adds one file."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from pydantic import create_model
+
+from hil.settings import Settings
+
+
+@cache
+def catalogue(package: str) -> dict[str, Any]:
+    """Each module of a package by its name, with the class that has the same name in CamelCase."""
+    names = [module.name for module in pkgutil.iter_modules(importlib.import_module(package).__path__)]
+    return {
+        name: getattr(importlib.import_module(f"{package}.{name}"), name.title().replace("_", "")) for name in names
+    }
+
+
+def section(word: str, types: dict[str, Any]) -> type[Settings]:
+    """A model with one optional key for each of `types`."""
+    fields: dict[str, Any] = {name: (kind, None) for name, kind in types.items()}
+    model: type[Settings] = create_model(f"{word.title()}s", __base__=Settings, **fields)
+    model.key_word = word
+    return model
+
+
+def in_file_order(word: str, package: str, type_of: Callable[[Any, Any], Any]) -> Callable[[Any], Any]:
+    """A validator for a mapping from catalogue names to settings.
+
+    `type_of(class or None, data)` gives the type of one entry, or None for a name that is unknown.
+    """
+
+    def validate(data: Any) -> dict[str, Any]:
+        if not isinstance(data, dict):
+            raise ValueError(f"expected {word} names with their settings, as in name: {{key: value}}.")
+        known = catalogue(package)
+        types = {name: type_of(known.get(name), value) for name, value in data.items()}
+        # Building only the models that are named keeps start-up short; the rest are there to be suggested.
+        used = dict.fromkeys(known, Any) | {name: kind for name, kind in types.items() if kind is not None}
+        checked = section(word, used).model_validate(data)
+        return {name: getattr(checked, name) for name in data}
+
+    return validate

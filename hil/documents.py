@@ -1,0 +1,152 @@
+"""YAML files read with their line numbers, so that an error can say where it is."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+
+from hil.errors import InputError
+from hil.settings import Text
+
+MAX_BYTES = 2_000_000
+MAX_DEPTH = 32
+# Counted after aliases are expanded, which is what makes a small file large.
+MAX_VALUES = 500_000
+
+Key = tuple[str | int, ...]
+M = TypeVar("M", bound=BaseModel)
+
+_SCALARS = {f"tag:yaml.org,2002:{tag}" for tag in ("null", "bool", "int", "float")}
+_MERGE = "tag:yaml.org,2002:merge"
+
+
+@dataclass
+class Document:
+    data: Any = None
+    # Where each key was written, as "file:line".
+    origins: dict[Key, str] = field(default_factory=dict)
+
+    def where(self, key: Iterable[str | int]) -> str:
+        """The origin of the longest part of `key` that was written somewhere."""
+        found: Key = ()
+        for part in key:
+            if (*found, part) in self.origins:
+                found = (*found, part)
+        return self.origins[found]
+
+    def validate(self, model: type[M]) -> M:
+        try:
+            return model.model_validate(self.data)
+        except ValidationError as error:
+            problems = error.errors()
+            # A bad item also shortens its list, which is not a second mistake.
+            causes = [problem for problem in problems if problem["type"] != "too_short"] or problems
+            raise InputError("\n".join(dict.fromkeys(map(self._explain, causes[:10])))) from error
+
+    def _explain(self, problem: ErrorDetails) -> str:
+        key, kind, message = problem["loc"], problem["type"], problem["msg"]
+        if kind == "bad_key":
+            return f"{self.where((*key, problem['ctx']['key']))}: {message}"
+        if kind == "missing":
+            message = "is missing."
+        elif kind == "value_error":
+            message = str(problem["ctx"]["error"])
+        elif kind in ("model_type", "dict_type"):
+            message = "expected keys with values, as in {key: value}."
+        else:
+            message = message.replace("Input should", "should").replace("valid tuple", "list")
+            message = message.replace("Tuple", "the list").replace(" after validation", "") + "."
+        name = ".".join(map(str, key))
+        return f"{self.where(key)}: {name}{': ' * bool(name)}{message}".replace(": is missing", " is missing")
+
+
+def read(path: Path) -> Document:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from error
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB.")
+    document = parse(content, str(path), path.absolute().parent)
+    if not isinstance(document.data, dict):
+        raise InputError(f"{path}: expected lines of the form `key: value`.")
+    return document
+
+
+def parse(content: bytes | str, name: str, folder: Path) -> Document:
+    reader = _Reader(name, folder)
+    try:
+        root = reader.yaml.compose(content)
+        return Document(None if root is None else reader.value(root, ()), {(): name} | reader.origins)
+    except MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        problem = str(error.problem).replace("character '\\t'", "a tab (indent with spaces)")
+        raise InputError(f"{name}:{line}: not valid YAML: {problem}.") from error
+    except YAMLError as error:
+        raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8.") from error
+    except RecursionError as error:
+        raise InputError(f"{name} nests deeper than the limit of {MAX_DEPTH} levels.") from error
+    except ValueError as error:
+        raise InputError(f"{name}: {error}") from error
+
+
+class _Reader:
+    """Turns nodes into plain data. It builds no object that a tag names, so a file cannot run code."""
+
+    def __init__(self, name: str, folder: Path) -> None:
+        self.yaml = YAML(typ="safe", pure=True)
+        self.name, self.folder = name, folder
+        self.origins: dict[Key, str] = {}
+        self.count = 0
+
+    def at(self, node: Node) -> str:
+        return f"{self.name}:{node.start_mark.line + 1}"
+
+    def value(self, node: Node, key: Key) -> Any:
+        self.count += 1
+        if self.count > MAX_VALUES:
+            raise InputError(f"{self.name} expands to more than the limit of {MAX_VALUES:,} values.")
+        if len(key) > MAX_DEPTH:
+            raise RecursionError
+        if not str(node.tag).startswith("tag:yaml.org,2002:") or "python" in str(node.tag):
+            raise InputError(f"{self.at(node)}: tags such as {node.tag} are not allowed.")
+        if isinstance(node, MappingNode):
+            return self.mapping(node, key)
+        if isinstance(node, SequenceNode):
+            self.origins.update({(*key, index): self.at(item) for index, item in enumerate(node.value)})
+            return [self.value(item, (*key, index)) for index, item in enumerate(node.value)]
+        if node.tag in _SCALARS:
+            return self.yaml.constructor.construct_object(node)
+        text = Text(node.value)
+        text.folder = self.folder
+        return text
+
+    def mapping(self, node: MappingNode, key: Key) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for name_node, item in node.value:
+            name, where = name_node.value, self.at(name_node)
+            if name_node.tag == _MERGE:
+                for source in item.value if isinstance(item, SequenceNode) else [item]:
+                    if not isinstance(source, MappingNode):
+                        raise InputError(f"{where}: << merges only mappings.")
+                    merged = self.value(source, key) | merged
+                continue
+            if not isinstance(name, str):
+                raise InputError(f"{where}: a key must be a word.")
+            if name in own:
+                raise InputError(f'{where}: repeated key "{name}", first at {self.origins[(*key, name)]}.')
+            if node.flow_style and name[:1].isdigit() and item.value == "":
+                raise InputError(f'{where}: stray "{name}" after a comma. Write decimals with a point.')
+            self.origins[(*key, name)] = where
+            # A heading with everything under it commented out is empty. Only a written null removes a key.
+            blank = item.value == "" and item.tag in _SCALARS
+            own[name] = {} if blank else self.value(item, (*key, name))
+        return merged | own

@@ -1,0 +1,83 @@
+"""What the loop asks of a rig. A rig knows nothing of tasks, rewards, faults or agents."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hil.arrays import Floats, Ints, Ranges, Records
+from hil.chance import Chance
+from hil.state import STATE, Outcome
+from hil.world.geometry import Geometry
+from hil.world.lidar import Sensor
+from hil.world.robot import Robot
+
+
+@dataclass(frozen=True)
+class Setup:
+    robot: Robot
+    geometry: Geometry
+    # The most episodes that are of use at once. A rig may offer fewer.
+    slots: int = 1
+    # Seconds between decisions, where the scenario sets a rate.
+    period: float | None = None
+    # Choices that only some rigs read, such as `arm` or `scan`.
+    options: Mapping[str, Any] = field(default_factory=dict)
+    # What a path in the rig's argument is relative to.
+    folder: Path = Path()
+
+
+class Rig:
+    """Runs one episode in each slot, and reports by writing into `state` and `ranges` in place.
+
+    Any method raises RigError when the rig itself fails.
+    """
+
+    # Whether commands move the robot. If not, nothing that depends on motion is judged.
+    closed_loop = True
+    # Whether time passes while the agent thinks.
+    real_time = False
+    # Whether slots are rows of arrays, which gain nothing for an agent that decides one at a time.
+    vectorised = False
+
+    def __init__(self, argument: str, setup: Setup) -> None:
+        """`argument` follows the colon in `--on`. Calls `allocate`; leaves nothing running if it raises."""
+        raise NotImplementedError
+
+    def allocate(self, slots: int, sensor: Sensor) -> None:
+        self.sensor = sensor
+        self.state: Records = np.zeros(slots, STATE)
+        # No slot runs until it is reset.
+        self.state["outcome"] = Outcome.TIMEOUT
+        # The newest scan of each slot, encoded as `hil.world.lidar` describes.
+        self.ranges: Ranges = np.full((slots, sensor.lidar.beams), np.inf, np.float32)
+        # Sentences for the report.
+        self.notes: list[str] = []
+        # Further keys for the result's JSON.
+        self.extras: dict[str, Any] = {}
+        # Why the rig ended a slot's episode, where the outcome does not say it all.
+        self.messages: dict[int, str] = {}
+
+    def reset(self, slots: Ints, poses: Floats, placements: Floats, chance: Chance) -> None:
+        """Start an episode in each of `slots`: at rest at its pose, at time 0, with a fresh scan.
+
+        `placements` is from `Geometry.place`. Every argument has one row for each of `slots`.
+        """
+        raise NotImplementedError
+
+    def advance(self, commands: Floats, until: Floats) -> None:
+        """Drive each running slot by its (linear, angular) command, which is within the robot's limits.
+
+        A slot stops at its `until`, at its next scan, or when the rig ends its episode, whichever is first.
+        A slot that has ended, or is at its `until` already, stays as it is.
+        """
+        raise NotImplementedError
+
+    def finish(self, slot: int, outcome: Outcome) -> Outcome:
+        """Called as soon as an episode ends. Returns the outcome that stands."""
+        return outcome
+
+    def close(self) -> None:
+        """Always called, also after an error."""

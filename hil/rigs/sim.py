@@ -1,0 +1,78 @@
+"""The embedded simulator: many episodes at once, with exact sensors and odometry."""
+
+import numpy as np
+
+from hil.arrays import Floats, Ints, Ranges, Records, kernel
+from hil.chance import Chance
+from hil.errors import InputError
+from hil.rigs.protocol import Rig, Setup
+from hil.state import INSTANT
+from hil.world import motion, solids
+from hil.world.geometry import optics
+
+_SCAN_RATE = 3
+
+
+class Sim(Rig):
+    vectorised = True
+
+    def __init__(self, argument: str, setup: Setup) -> None:
+        if argument:
+            raise InputError(f'the sim rig takes no argument, but got "{argument}".')
+        robot = setup.robot
+        self.allocate(setup.slots, robot)
+        self._geometry = setup.geometry
+        self._placements = np.zeros((setup.slots, len(setup.geometry.placed), 4))
+        self._radius = robot.radius
+        body = [robot.radius, robot.max_acceleration, robot.max_angular_acceleration, robot.lidar.rate]
+        self._arguments = (
+            *setup.geometry.arrays,
+            self._placements,
+            np.array(body),
+            *optics(robot),
+            self.state,
+            self.ranges,
+        )
+
+    def reset(self, slots: Ints, poses: Floats, placements: Floats, chance: Chance) -> None:
+        fresh = np.zeros(len(slots), self.state.dtype)
+        fresh["pose"] = fresh["odom_pose"] = poses
+        fresh["clearance"] = self._geometry.distances(poses, placements, fresh["time"]) - self._radius
+        self.state[slots] = fresh
+        self._placements[slots] = placements
+        # No time passes, but the scan that is due at time 0 is taken.
+        self.advance(np.zeros((len(self.state), 2)), np.zeros(len(self.state)))
+
+    def advance(self, commands: Floats, until: Floats) -> None:
+        _advance(commands, until, *self._arguments)
+
+
+@kernel
+def _advance(
+    commands: Floats,
+    until: Floats,
+    pieces: Floats,
+    groups: Floats,
+    tracks: Floats,
+    placements: Floats,
+    body: Floats,
+    sensor: Floats,
+    beams: Floats,
+    state: Records,
+    ranges: Ranges,
+) -> None:
+    for slot in range(len(state)):
+        row, placement = state[slot], placements[slot]
+        if row.outcome:
+            continue
+        due = row.scans / body[_SCAN_RATE]
+        end = due if due < until[slot] - INSTANT else until[slot]
+        if end > row.time:
+            motion.drive(pieces, groups, tracks, placement, body, row, commands[slot, 0], commands[slot, 1], end)
+            for axis in range(3):
+                row.odom_pose[axis] = row.pose[axis]
+            row.odom_velocity[0], row.odom_velocity[1] = row.velocity[0], row.velocity[1]
+        if row.time >= due - INSTANT:
+            solids.cast(pieces, groups, tracks, placement, row.time, row.pose, sensor, beams, ranges[slot])
+            row.scan_time = row.time
+            row.scans += 1

@@ -1,0 +1,1 @@
+"""Shapes, maps, robots, ray casting and kinematics."""

@@ -1,0 +1,25 @@
+"""The `world` section of a scenario."""
+
+from pydantic import Field, field_validator
+
+from hil.settings import ExistingPath, Settings
+from hil.units import Point, Size
+from hil.world.shapes import Obstacle
+
+MAX_OBSTACLES = 20_000
+
+
+class World(Settings):
+    # A closed outline with the robot inside.
+    walls: tuple[Point, ...] = ()
+    # Of the walls and of a map's cells.
+    height: Size = 0.5
+    obstacles: tuple[Obstacle, ...] = Field((), max_length=MAX_OBSTACLES)
+    map: ExistingPath | None = None
+
+    @field_validator("walls")
+    @classmethod
+    def _closed(cls, walls: tuple[Point, ...]) -> tuple[Point, ...]:
+        if 0 < len(set(walls)) < 3:
+            raise ValueError("a closed outline needs three corners. For an open line use an obstacle: wall.")
+        return walls

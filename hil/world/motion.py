@@ -1,0 +1,84 @@
+"""A unicycle with acceleration limits, swept through a world."""
+
+import math
+from typing import Any
+
+from hil.arrays import Floats, kernel
+from hil.state import Outcome
+from hil.world import solids
+
+# The entries of `body`, which describes a robot.
+RADIUS, ACCELERATION, ANGULAR_ACCELERATION = range(3)
+
+# A changing velocity has no closed form; arcs this short stay within micrometres of it.
+_RAMP_STEP = 0.01
+# Clearance is sampled at least this often along the way, in metres.
+_LONGEST_MOVE = 0.02
+# A move is never longer than the gap, except by this much, so that contact is reached in finite steps.
+_SHORTEST_MOVE = 1e-4
+
+
+@kernel
+def arc(x: float, y: float, yaw: float, length: float, turn: float) -> tuple[float, float, float]:
+    """The pose after an arc of constant curvature."""
+    half = turn / 2
+    chord = length * (math.sin(half) / half if abs(half) > 1e-4 else 1 - half * half / 6)
+    end = yaw + turn
+    end -= 2 * math.pi * math.ceil((end - math.pi) / (2 * math.pi))
+    return x + chord * math.cos(yaw + half), y + chord * math.sin(yaw + half), end
+
+
+@kernel
+def ramp(value: float, target: float, limit: float, duration: float) -> tuple[float, float]:
+    """A velocity after moving towards its target at a limited rate, and its integral over that time."""
+    needed = abs(target - value) / limit
+    if needed <= duration:
+        return target, target * duration - (target - value) * needed / 2
+    end = value + math.copysign(limit * duration, target - value)
+    return end, (value + end) / 2 * duration
+
+
+@kernel
+def drive(
+    pieces: Floats,
+    groups: Floats,
+    tracks: Floats,
+    placement: Floats,
+    body: Floats,
+    row: Any,
+    linear: float,
+    angular: float,
+    until: float,
+) -> None:
+    """Move one STATE record to `until`, or to the moment of contact.
+
+    Conservative advancement: no move is longer than the gap before it, so nothing is passed through.
+    """
+    x, y, yaw, time = row.pose[0], row.pose[1], row.pose[2], row.time
+    v, w = row.velocity[0], row.velocity[1]
+    fastest = 0.0
+    for group in range(len(placement)):
+        fastest = max(fastest, placement[group, 2])
+    # The least gap so far is no more than the present one, which makes it a safe first stride.
+    gap = row.clearance
+    while time < until:
+        closing = max(abs(v), abs(linear)) + fastest + 1e-12
+        step = min(max(gap, _SHORTEST_MOVE), _LONGEST_MOVE) / closing
+        if v != linear or w != angular:
+            step = min(step, _RAMP_STEP)
+        step, time = (step, time + step) if time + step < until else (until - time, until)
+        v, length = ramp(v, linear, body[ACCELERATION], step)
+        w, turn = ramp(w, angular, body[ANGULAR_ACCELERATION], step)
+        x, y, yaw = arc(x, y, yaw, length, turn)
+        row.distance += abs(length)
+        gap -= closing * step
+        if gap < max(row.clearance, _SHORTEST_MOVE):
+            cap = row.clearance + body[RADIUS] + 0.25
+            gap = solids.nearest(pieces, groups, tracks, placement, time, x, y, cap) - body[RADIUS]
+            row.clearance = min(row.clearance, max(gap, 0.0))
+            if gap <= 0:
+                row.outcome = Outcome.COLLISION.value
+                break
+    row.time = time
+    row.pose[0], row.pose[1], row.pose[2] = x, y, yaw
+    row.velocity[0], row.velocity[1] = v, w

@@ -1,0 +1,129 @@
+"""Obstacles as a scenario describes them."""
+
+import math
+from typing import Any
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from hil.arrays import Flags, Floats
+from hil.settings import Settings
+from hil.units import ZERO, Angle, LengthSpan, Point, ShareSpan, Size, SpeedSpan
+
+
+def edges(corners: Floats, closed: bool) -> Floats:
+    """Straight pieces (x1, y1, x2, y2, 0) between successive corners."""
+    ends = np.roll(corners, -1, axis=0)
+    pieces = np.column_stack([corners, ends, np.zeros(len(corners))])
+    return pieces if closed else pieces[:-1]
+
+
+class Shape(Settings):
+    """Stands `at` a place, whose coordinates may be ranges, or travels a `route` at a `speed`."""
+
+    at: tuple[LengthSpan, LengthSpan] = (ZERO, ZERO)
+    route: tuple[Point, ...] = ()
+    speed: SpeedSpan = ZERO
+    # Goes round and round instead of there and back.
+    loop: bool = False
+    # How much of the round trip is done when the episode starts.
+    phase: ShareSpan = ZERO
+    height: Size = 0.5
+    # Simulators build it like any other; on a live robot it exists only in software.
+    virtual: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _placed_once(cls, data: Any) -> Any:
+        if isinstance(data, dict) and data.get("route") and "speed" not in data:
+            raise ValueError("a route needs a speed.")
+        return data
+
+    @model_validator(mode="after")
+    def _route_goes_somewhere(self) -> "Shape":
+        if self.route and len(set(self.route)) < 2:
+            raise ValueError("a route needs two different points.")
+        if self.route and self.at != (ZERO, ZERO):
+            raise ValueError("give either at or route: an obstacle starts at its route's first point.")
+        if not self.route and self.speed != ZERO:
+            raise ValueError("a speed needs a route.")
+        return self
+
+    @property
+    def static(self) -> bool:
+        """Whether it is at the same place in every episode, all the time."""
+        return not self.route and all(span.fixed for span in self.at)
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        """Where a static shape stands."""
+        return self.at[0].middle, self.at[1].middle
+
+    def outline(self) -> Floats:
+        """Pieces (x1, y1, x2, y2, radius) about its own position: segments, or a circle."""
+        raise NotImplementedError
+
+    def contains(self, points: Floats) -> Flags:
+        """Which points, given from its own position, are inside."""
+        raise NotImplementedError
+
+
+class Box(Shape):
+    size: tuple[Size, Size]
+    yaw: Angle = 0.0
+
+    def _axes(self) -> Floats:
+        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
+        return np.array([[cos, sin], [-sin, cos]])
+
+    def outline(self) -> Floats:
+        corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * self.size / 2
+        return edges(corners @ self._axes(), closed=True)
+
+    def contains(self, points: Floats) -> Flags:
+        return np.asarray((np.abs(points @ self._axes().T) < np.divide(self.size, 2)).all(axis=1))
+
+
+class Cylinder(Shape):
+    radius: Size
+
+    def outline(self) -> Floats:
+        return np.array([[0, 0, 0, 0, self.radius]])
+
+    def contains(self, points: Floats) -> Flags:
+        return np.asarray(np.hypot(*points.T) < self.radius)
+
+
+class Wall(Shape):
+    """An open line of no thickness."""
+
+    points: tuple[Point, ...] = Field(min_length=2)
+
+    def outline(self) -> Floats:
+        return edges(np.array(self.points), closed=False)
+
+    def contains(self, points: Floats) -> Flags:
+        return np.zeros(len(points), bool)
+
+
+class Obstacle(Settings):
+    key_word = "shape"
+
+    box: Box | None = None
+    cylinder: Cylinder | None = None
+    wall: Wall | None = None
+
+    @model_validator(mode="after")
+    def _one_shape(self) -> "Obstacle":
+        if sum(shape is not None for _, shape in self) != 1:
+            raise ValueError('an obstacle is one box, cylinder or wall. Start each with "- ".')
+        return self
+
+    @property
+    def kind(self) -> str:
+        return next(kind for kind, shape in self if shape is not None)
+
+    @property
+    def shape(self) -> Shape:
+        shape: Shape = getattr(self, self.kind)
+        return shape
