@@ -1,0 +1,1 @@
+"""Seeded changes to the sensor and command streams."""

@@ -1,0 +1,7 @@
+from hil.faults.fault import Latency
+
+
+class CommandLatency(Latency):
+    """Commands reach the wheels late."""
+
+    stream = "command"

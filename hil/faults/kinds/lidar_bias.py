@@ -1,0 +1,16 @@
+from hil.faults.fault import Draw, ScanFault, Scans
+from hil.units import ZERO, FactorSpan, LengthSpan, Span
+
+
+class LidarBias(ScanFault):
+    """Every range reads as range × scale + offset."""
+
+    stage = 1
+
+    offset: LengthSpan = ZERO
+    scale: FactorSpan = Span.of(1)
+
+    def apply(self, scans: Scans, draw: Draw) -> None:
+        # No return must stay inf, which a scale of 0 would turn into NaN.
+        scans.ranges *= draw["scale"].clip(1e-9)[:, None]
+        scans.ranges += draw["offset"][:, None]

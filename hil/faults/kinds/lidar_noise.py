@@ -1,0 +1,25 @@
+import math
+
+from hil.arrays import Floats, Ranges, kernel
+from hil.faults.fault import Draw, ScanFault, Scans
+from hil.units import ZERO, ShareSpan, SizeSpan
+
+
+class LidarNoise(ScanFault):
+    """Gaussian noise on each return, with a standard deviation of sigma + proportional × range."""
+
+    stage = 2
+
+    sigma: SizeSpan = ZERO
+    proportional: ShareSpan = ZERO
+
+    def apply(self, scans: Scans, draw: Draw) -> None:
+        _add(scans.ranges, draw.normal(scans.lidar.beams), draw["sigma"], draw["proportional"])
+
+
+@kernel
+def _add(ranges: Ranges, normal: Floats, sigma: Floats, proportional: Floats) -> None:
+    for row in range(len(ranges)):
+        for beam in range(ranges.shape[1]):
+            if ranges[row, beam] < math.inf:
+                ranges[row, beam] += normal[row, beam] * (sigma[row] + proportional[row] * ranges[row, beam])

@@ -1,0 +1,19 @@
+import numpy as np
+
+from hil.faults.fault import Draw, ScanFault, Scans
+from hil.units import ShareSpan
+
+
+class LidarSpurious(ScanFault):
+    """A beam returns early, from anywhere short of what it would have hit, as dust and sunlight cause."""
+
+    stage = 3
+
+    probability: ShareSpan
+
+    def apply(self, scans: Scans, draw: Draw) -> None:
+        lidar, chance, probability = scans.lidar, draw.uniform(scans.lidar.beams), draw["probability"]
+        row, beam = np.nonzero(chance < probability[:, None])
+        reach = np.minimum(scans.ranges[row, beam], lidar.range_max) - lidar.range_min
+        # A uniform number that is below the probability is still uniform below it.
+        scans.ranges[row, beam] = lidar.range_min + reach * chance[row, beam] / probability[row]

@@ -1,0 +1,16 @@
+import numpy as np
+
+from hil.faults.fault import Draw, ScanFault, Scans
+from hil.units import ShareSpan, Span
+
+
+class ScanFreeze(ScanFault):
+    """A scan repeats the ranges of the one before under a new time, so its age does not give it away."""
+
+    stage = 6
+
+    probability: ShareSpan = Span.of(1)
+
+    def apply(self, scans: Scans, draw: Draw) -> None:
+        frozen = (draw.uniform()[:, 0] < draw["probability"]) & ~np.isnan(scans.previous[:, 0])
+        scans.ranges[frozen] = scans.previous[frozen]

@@ -1,0 +1,7 @@
+from hil.faults.fault import Latency
+
+
+class ScanLatency(Latency):
+    """Scans reach the agent late."""
+
+    stream = "scan"

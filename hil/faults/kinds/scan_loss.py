@@ -1,0 +1,13 @@
+from hil.faults.fault import Draw, ScanFault, Scans
+from hil.units import ShareSpan, Span
+
+
+class ScanLoss(ScanFault):
+    """A scan never arrives, so the agent keeps an older one."""
+
+    stage = 7
+
+    probability: ShareSpan = Span.of(1)
+
+    def apply(self, scans: Scans, draw: Draw) -> None:
+        scans.lost |= draw.uniform()[:, 0] < draw["probability"]

@@ -1,0 +1,39 @@
+import numpy as np
+from pydantic import field_validator
+
+from hil.arrays import Floats
+from hil.faults.fault import Draw, MotionFault
+from hil.units import ZERO, ShareSpan, Span
+
+
+class WheelSlip(MotionFault):
+    """A share of each wheel's turning moves nothing, and odometry counts it all the same."""
+
+    both: ShareSpan = ZERO
+    left: ShareSpan = ZERO
+    right: ShareSpan = ZERO
+
+    @field_validator("both", "left", "right")
+    @classmethod
+    def _some_grip(cls, slip: Span) -> Span:
+        # Odometry is worked out from the true motion, so there has to be some.
+        if slip.high > 0.99:
+            raise ValueError("must be at most 99%.")
+        return slip
+
+    def actual(self, commands: Floats, track: float, draw: Draw) -> Floats:
+        return _scale_wheels(commands, track, _grip(draw))
+
+    def reported(self, moves: Floats, track: float, draw: Draw) -> Floats:
+        return _scale_wheels(moves, track, 1 / _grip(draw))
+
+
+def _grip(draw: Draw) -> Floats:
+    return (1 - draw["both"]) * (1 - np.array([draw["left"], draw["right"]]))
+
+
+def _scale_wheels(twists: Floats, track: float, factors: Floats) -> Floats:
+    linear, angular = twists.T
+    left, right = factors
+    mean, skew = (left + right) / 2, (right - left) / 2
+    return np.column_stack([linear * mean + angular * skew * track / 2, angular * mean + linear * skew * 2 / track])

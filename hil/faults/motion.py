@@ -1,0 +1,128 @@
+"""Commands on their way to the wheels, and odometry on its way to the agent."""
+
+import numpy as np
+
+from hil.arrays import ALL, Floats, Ints, Records, doubled, kernel, wrap
+from hil.chance import Chance
+from hil.faults.fault import Draw, MotionFault
+from hil.faults.line import NEXT, Line
+from hil.faults.section import Delays, Faults, arm
+from hil.observation import ANGULAR, X
+from hil.state import INSTANT
+from hil.world.robot import Robot
+
+# Late odometry is interpolated between reports this far apart, which is exact to 0.3 mm at 1 m/s².
+_REPORT_INTERVAL = 0.05
+
+
+class CommandStream:
+    def __init__(self, faults: Faults, robot: Robot, state: Records) -> None:
+        self._delays = Delays(faults, "command", len(state))
+        self._armed = arm(faults, MotionFault, len(state))
+        self._robot, self._state, self._times = robot, state, state["time"]
+        self._limits = np.array([robot.max_speed, robot.max_turn_rate])
+        self._sent = np.zeros(len(state), np.int64)
+        self._line = Line(len(state), 2, np.float64)
+
+    def __bool__(self) -> bool:
+        return bool(self._armed or self._delays)
+
+    def reset(self, slots: Ints, chance: Chance) -> None:
+        self._sent[slots] = 0
+        self._line.reset(slots)
+        self._delays.reset(slots, chance)
+        for armed in self._armed:
+            armed.reset(slots, chance)
+
+    def send(self, commands: Floats, leaving: Floats) -> None:
+        slots = (self._state["outcome"] == 0).nonzero()[0]
+        stamps = leaving[slots]
+        self._line.send(slots, commands[slots], stamps, stamps + self._delays.seconds(slots, stamps, self._sent[slots]))
+        self._sent[slots] += 1
+
+    def at_wheels(self, until: Floats) -> Floats:
+        """The commands that act now. Brings `until` forward to when one of them changes."""
+        self._line.deliver(self._state)
+        np.minimum(until, self._line.status[:, NEXT], out=until)
+        commands: Floats = self._line.latest
+        for armed in self._armed:
+            changed = armed.fault.actual(commands, self._robot.track, Draw(armed, ALL, self._sent))
+            changed = changed.clip(-self._limits, self._limits)
+            commands = np.where(armed.active(ALL, self._times)[:, None], changed, commands)
+            for edge in (armed.values["after"], armed.values["until"]):
+                np.minimum(until, edge, out=until, where=edge > self._times + INSTANT)
+        return commands
+
+
+class OdometryStream:
+    """Adds up each move as the faults report it, and remembers the sums so as to show them late."""
+
+    def __init__(self, faults: Faults, robot: Robot, state: Records) -> None:
+        slots = len(state)
+        self._delays = Delays(faults, "odometry", slots)
+        self._armed = arm(faults, MotionFault, slots)
+        self._track, self._state, self._times = robot.track, state, state["time"]
+        self._last = state.copy()
+        # (time, x, y, yaw, linear, angular), with yaw not wrapped so that it can be interpolated.
+        self._history = np.zeros((slots, 64, 6))
+        self._newest = np.zeros(slots, np.int64)
+        self._shown = np.zeros(slots)
+
+    def __bool__(self) -> bool:
+        return bool(self._armed or self._delays)
+
+    def reset(self, slots: Ints, chance: Chance) -> None:
+        self._delays.reset(slots, chance)
+        for armed in self._armed:
+            armed.reset(slots, chance)
+        self._last[slots] = now = self._state[slots]
+        self._history[slots, 0] = np.column_stack([now["time"], now["odom_pose"], now["odom_velocity"]])
+        self._newest[slots] = self._shown[slots] = 0
+
+    def limit(self, until: Floats) -> None:
+        if self._delays:
+            np.minimum(until, self._times + _REPORT_INTERVAL, out=until)
+
+    def receive(self) -> None:
+        slots = (self._times > self._last["time"]).nonzero()[0]
+        if not len(slots):
+            return
+        before, now, counts = self._last[slots], self._state[slots], self._newest[slots]
+        shift = now["odom_pose"] - before["odom_pose"]
+        turn = wrap(shift[:, 2])
+        # As complex numbers: forward is real, sideways imaginary.
+        local = (shift[:, 0] + 1j * shift[:, 1]) * np.exp(-1j * (before["odom_pose"][:, 2] + turn / 2))
+        true = moves = np.column_stack([local.real, turn])
+        for armed in self._armed:
+            changed = armed.fault.reported(moves, self._track, Draw(armed, slots, counts))
+            moves = np.where(armed.active(slots, before["time"])[:, None], changed, moves)
+        _, x, y, yaw, _, _ = self._history[slots, counts].T
+        step = (moves[:, 0] + 1j * local.imag) * np.exp(1j * (yaw + moves[:, 1] / 2))
+        velocity = now["odom_velocity"] + (moves - true) / (now["time"] - before["time"])[:, None]
+        if counts.max() + 1 == self._history.shape[1]:
+            self._history = doubled(self._history)
+        report = [now["time"], x + step.real, y + step.imag, yaw + moves[:, 1], velocity]
+        self._history[slots, counts + 1] = np.column_stack(report)
+        self._newest[slots] += 1
+        self._last[slots] = now
+
+    def show(self, seen: Floats) -> None:
+        wanted = self._times - self._delays.seconds(ALL, self._times, self._newest)
+        np.maximum(self._shown, wanted, out=self._shown)
+        odometry = _look_up(self._history, self._newest, self._shown)
+        odometry[:, 2] = wrap(odometry[:, 2])
+        seen[:, X : ANGULAR + 1] = odometry
+
+
+@kernel
+def _look_up(history: Floats, newest: Ints, times: Floats) -> Floats:
+    out = np.empty((len(times), 5))
+    for slot in range(len(times)):
+        early = newest[slot]
+        while early > 0 and history[slot, early, 0] > times[slot]:
+            early -= 1
+        a, b = history[slot, early], history[slot, min(early + 1, newest[slot])]
+        share = max(times[slot] - a[0], 0.0) / (b[0] - a[0]) if b[0] > a[0] else 0.0
+        for column in range(5):
+            out[slot, column] = a[column + 1] + share * (b[column + 1] - a[column + 1])
+    return out

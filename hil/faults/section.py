@@ -1,0 +1,51 @@
+"""The `faults` section of a scenario."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+import numpy as np
+
+from hil.arrays import Floats, Ints
+from hil.catalogue import in_file_order
+from hil.chance import Chance
+from hil.faults.fault import Armed, Draw, Fault, Latency, Rows
+from hil.settings import Several
+
+KINDS = "hil.faults.kinds"
+
+# A list under one name applies the fault several times, usually in different windows.
+Faults = Mapping[str, tuple[Fault, ...]]
+F = TypeVar("F", bound=Fault)
+
+parse_faults = in_file_order("fault", KINDS, lambda kind, _: kind and Several[kind])  # type: ignore[valid-type]
+
+
+def arm(faults: Faults, kind: type[F], slots: int) -> list[Armed[F]]:
+    """The faults of one kind, each under the key that `--set` knows it by."""
+    return [
+        Armed(f"faults.{name}.{index}" if len(group) > 1 else f"faults.{name}", fault, slots)
+        for name, group in sorted(faults.items())
+        for index, fault in enumerate(group)
+        if isinstance(fault, kind)
+    ]
+
+
+class Delays:
+    """The latencies on one stream, which add up."""
+
+    def __init__(self, faults: Faults, stream: str, slots: int) -> None:
+        self._armed = [armed for armed in arm(faults, Latency, slots) if armed.fault.stream == stream]
+
+    def __bool__(self) -> bool:
+        return bool(self._armed)
+
+    def reset(self, slots: Ints, chance: Chance) -> None:
+        for armed in self._armed:
+            armed.reset(slots, chance)
+
+    def seconds(self, rows: Rows, times: Floats, counts: Ints) -> Floats:
+        total = np.zeros(len(times))
+        for armed in self._armed:
+            seconds = armed.fault.seconds(Draw(armed, rows, counts))
+            total += seconds * armed.active(rows, times) if armed.windowed else seconds
+        return total

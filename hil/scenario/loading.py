@@ -1,0 +1,132 @@
+"""From a name or a path to a checked scenario: `extends`, then `--set`."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hil import documents
+from hil.documents import Document, Key
+from hil.errors import InputError, unknown
+from hil.scenario.model import Scenario
+from hil.settings import locate, merge, with_preset
+from hil.shipped import shipped
+
+SUFFIX = ".scenario.yaml"
+MAX_EXTENDS = 16
+
+Overrides = Iterable[str] | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Loaded:
+    scenario: Scenario
+    # The merged data that it was checked from, with the origin of each key.
+    document: Document
+    # As on a command line: the name or path, and each KEY=VALUE.
+    source: str
+    overrides: tuple[str, ...]
+
+    def overridden(self, overrides: Overrides) -> "Loaded":
+        """The same with further `--set`s."""
+        if isinstance(overrides, Mapping):
+            overrides = [
+                f"{key}={json.dumps(value, default=str, ensure_ascii=False)}" for key, value in overrides.items()
+            ]
+        added = (overrides,) if isinstance(overrides, str) else tuple(overrides)
+        return _checked(self.document, self.source, self.overrides, added) if added else self
+
+    def counted(self, episodes: int | str) -> "Loaded":
+        """The same with `--episodes`, which a command that repeats one episode has no need of."""
+        origins = self.document.origins | {("episodes",): "--episodes"}
+        count = int(episodes) if str(episodes).isdecimal() else episodes
+        return _checked(Document(self.document.data | {"episodes": count}, origins), self.source, self.overrides, ())
+
+
+def shipped_scenarios() -> dict[str, Path]:
+    return {path.name.removesuffix(SUFFIX): path for path in sorted(shipped("scenarios").glob(f"*{SUFFIX}"))}
+
+
+def find(name: str | Path) -> Path:
+    path, known = locate(name), shipped_scenarios()
+    if path.is_file():
+        return path
+    if str(name) in known:
+        return known[str(name)]
+    if path.is_dir():
+        raise InputError(f"{name} is a folder. Name the files in it, as in {Path(name) / '*'}{SUFFIX}.")
+    if path.suffix or len(Path(name).parts) > 1:
+        raise InputError(f"{path} does not exist.")
+    raise InputError(unknown("scenario", name, known))
+
+
+def load(source: str | Path | Mapping[str, Any], overrides: Overrides = ()) -> Loaded:
+    """`source` is a shipped name, a path, or what a file would hold."""
+    if isinstance(source, Mapping):
+        name = "scenario"
+        document = _extended(Document(json.loads(json.dumps(source, default=str)), {(): name}), [])
+    else:
+        path, name = find(source), str(source)
+        document = _extended(documents.read(path), [path.resolve()])
+        document.data.setdefault("name", path.name.removesuffix(path.suffix).removesuffix(".scenario"))
+    # The overrides go on before the check, so that they can mend or complete a file.
+    unchecked = Loaded(Scenario.model_construct(), document, name, ())
+    loaded = unchecked.overridden(overrides)
+    return _checked(document, name, (), ()) if loaded is unchecked else loaded
+
+
+def _checked(document: Document, source: str, applied: tuple[str, ...], added: tuple[str, ...]) -> Loaded:
+    document = Document(document.data, dict(document.origins))
+    for override in added:
+        _override(document, override)
+    return Loaded(document.validate(Scenario), document, source, applied + added)
+
+
+def _extended(document: Document, chain: list[Path]) -> Document:
+    if "extends" not in document.data:
+        return document
+    name, where = document.data.pop("extends"), document.where(["extends"])
+    if not isinstance(name, str):
+        raise InputError(f"{where}: extends names one scenario.")
+    try:
+        path = find(name).resolve()
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from error
+    if path in chain:
+        raise InputError(f"{where}: extends goes in a circle: {' -> '.join(each.name for each in [*chain, path])}.")
+    if len(chain) > MAX_EXTENDS:
+        raise InputError(f"{where}: extends goes deeper than the limit of {MAX_EXTENDS} files.")
+    parent = _extended(documents.read(path), [*chain, path])
+    inherited = {key: value for key, value in parent.data.items() if key not in ("name", "description")}
+    return Document(merge(inherited, document.data), parent.origins | document.origins)
+
+
+def _override(document: Document, override: str) -> None:
+    name, equals, text = override.partition("=")
+    where = f"--set {override}"
+    if not (equals and name.strip() and text.strip()):
+        raise InputError(f"{where}: expected KEY=VALUE, as in faults.lidar_noise.sigma=2cm.")
+    value = documents.parse(text, where, Path.cwd()).data
+
+    def put(data: Any, parts: list[str], key: Key) -> Any:
+        if not parts:
+            document.origins = {old: origin for old, origin in document.origins.items() if old[: len(key)] != key}
+            document.origins[key] = where
+            return merge(with_preset(data, value), value)
+        part, data = parts[0], with_preset(data, {})
+        document.origins.setdefault(key, where)
+        if isinstance(data, list):
+            if not part.isdecimal() or int(part) >= len(data):
+                raise InputError(f"{where}: {'.'.join(map(str, key))} is a list; choose 0 to {len(data) - 1}.")
+            index = int(part)
+            changed = put(data[index], parts[1:], (*key, index))
+            return [*data[:index], *[changed] * (changed is not None), *data[index + 1 :]]
+        data = dict(data) if isinstance(data, dict) else {}
+        if value is None and parts == [part] and part in data:
+            del data[part]
+        else:
+            data[part] = put(data.get(part), parts[1:], (*key, part))
+        return data
+
+    document.data = put({"robot": "turtlebot3_burger"} | document.data, name.strip().split("."), ())

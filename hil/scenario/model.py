@@ -1,0 +1,100 @@
+"""A scenario, composed of the models of the layers below."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PlainValidator, SerializeAsAny, WithJsonSchema, field_validator
+
+from hil import units
+from hil.errors import unknown
+from hil.faults.section import Faults, parse_faults
+from hil.references import Reference
+from hil.rigs import RIGS
+from hil.settings import Settings, bad_key
+from hil.tasks.kinds.roam import Roam
+from hil.tasks.task import Task, parse_task
+from hil.units import Frequency, Period
+from hil.verdict.section import Contracts, parse_contracts
+from hil.world.description import World
+from hil.world.robot import Robot
+
+FORMAT = 1
+MAX_EPISODES = 1_000_000
+
+Count = int | Literal["auto"]
+_ANY = WithJsonSchema({})
+
+
+def _compute(value: object) -> float | str:
+    if value == "measured":
+        return "measured"
+    try:
+        seconds = units.parse(value, "time")
+    except ValueError as error:
+        raise ValueError(f'is "measured" or a time: {error}') from error
+    if seconds < 0:
+        raise ValueError("cannot be negative.")
+    return seconds
+
+
+def _count(value: Any) -> Count:
+    if value == "auto":
+        return "auto"
+    if isinstance(value, bool) or not isinstance(value, int | float) or value != value // 1 or value < 1:
+        raise ValueError(f'expected "auto" or a whole number from 1, found "{value}".')
+    if value > MAX_EPISODES:
+        raise ValueError(f"{value} is beyond the limit of {MAX_EPISODES:,}.")
+    return int(value)
+
+
+def _counts(value: Any) -> Count | dict[str, Count]:
+    if not isinstance(value, dict):
+        return _count(value)
+    for rig in value:
+        if rig not in RIGS:
+            raise bad_key(rig, unknown("rig", rig, RIGS))
+    return {rig: _count(count) for rig, count in value.items()}
+
+
+class Control(Settings):
+    # By default the LiDAR's rate.
+    rate: Frequency | None = None
+    # Simulated time that a decision takes: a fixed time, or what it really took.
+    compute: Annotated[float | Literal["measured"], PlainValidator(_compute, json_schema_input_type=float | str)] = 0.0
+    # A decision that takes longer than this is a hang.
+    timeout: Period = 5.0
+
+
+class Scenario(Settings):
+    format: int = FORMAT
+    name: Annotated[str, Field(coerce_numbers_to_str=True)] = "scenario"
+    description: str = ""
+    robot: Robot = Field("turtlebot3_burger", validate_default=True)
+    agent: Reference | None = None
+    # The rig to use unless `--on` names one.
+    rig: Reference = "sim"
+    world: World = World()
+    # Only a replay can do without.
+    task: Annotated[SerializeAsAny[Task], PlainValidator(parse_task), _ANY] | None = None
+    control: Control = Control()
+    # One count, or one for each rig, where those left out are auto.
+    episodes: Annotated[
+        Count | dict[str, Count], PlainValidator(_counts, json_schema_input_type=Count | dict[str, Count])
+    ] = "auto"
+    # Where auto gives up.
+    max_episodes: int = Field(1000, ge=1, le=MAX_EPISODES)
+    faults: Annotated[SerializeAsAny[Faults], PlainValidator(parse_faults), _ANY] = Field(default_factory=dict)
+    contracts: Annotated[SerializeAsAny[Contracts], PlainValidator(parse_contracts), _ANY] = Field(default_factory=dict)
+
+    @field_validator("format")
+    @classmethod
+    def _readable(cls, version: int) -> int:
+        if version != FORMAT:
+            raise ValueError(f"this hil reads format {FORMAT}, not {version}. Upgrade hil.")
+        return version
+
+    @property
+    def task_or_roam(self) -> Task:
+        return self.task or Roam(kind="roam", time_limit=units.LARGEST)
+
+    def count_on(self, rig: str) -> Count:
+        return self.episodes.get(rig, "auto") if isinstance(self.episodes, dict) else self.episodes

@@ -1,0 +1,35 @@
+"""The JSON Schema of a scenario file, for editors."""
+
+import operator
+from functools import reduce
+from typing import Any
+
+from pydantic import ConfigDict, create_model
+
+from hil.catalogue import catalogue, section
+from hil.faults import section as faults
+from hil.scenario.model import Scenario
+from hil.tasks import task
+from hil.verdict.custom import Custom
+from hil.verdict.section import built_in
+
+
+def json_schema() -> dict[str, Any]:
+    """The loader builds only the models that a file names; an editor needs them all."""
+    fault_types = {name: kind | list[kind] | None for name, kind in catalogue(faults.KINDS).items()}  # type: ignore[valid-type]
+    faults_model: Any = section("fault", fault_types)
+    contracts = section("contract", {name: kind | None for name, kind in built_in().items()})
+
+    class Contracts(contracts):  # type: ignore[misc, valid-type]
+        model_config = ConfigDict(extra="allow")
+        __pydantic_extra__: dict[str, Custom | None]
+
+    whole = create_model(
+        "Scenario",
+        __base__=Scenario,
+        extends=(str, None),
+        task=(reduce(operator.or_, catalogue(task.KINDS).values()), None),
+        faults=(faults_model | None, None),
+        contracts=(Contracts | None, None),
+    )
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **whole.model_json_schema()}

@@ -1,0 +1,1 @@
+"""What the robot is to do: starts, endings, features and rewards."""

@@ -1,0 +1,1 @@
+"""One task in each file, named as `kind` is in a scenario."""

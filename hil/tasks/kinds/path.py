@@ -1,0 +1,188 @@
+import math
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import model_validator
+
+from hil.arrays import Floats, Ints, Ranges, Records, kernel, wrap
+from hil.observation import CURSOR, Batch, X, Y
+from hil.settings import Settings
+from hil.state import Outcome
+from hil.tasks.referee import Referee, Stage, conclude, point_at
+from hil.tasks.task import Area, Task
+from hil.units import Length, LengthSpan, Point, Size
+from hil.world.solids import nearest_on_segment
+
+# The entries of `PathReferee._course`.
+_WINDOW, _MAX_ERROR, _RADIUS, _LOOKAHEAD, _X_LOW, _X_HIGH, _Y_LOW, _Y_HIGH = range(8)
+
+
+class Sine(Settings):
+    """y = amplitude × sin(2πx / wavelength)"""
+
+    amplitude: Length
+    wavelength: Size
+    x: LengthSpan
+
+    @model_validator(mode="after")
+    def _some_waves(self) -> "Sine":
+        if not 0 < self.x.high - self.x.low <= 500 * self.wavelength:
+            raise ValueError("x is [from, to], at most 500 wavelengths apart.")
+        return self
+
+    def at(self, x: Floats) -> tuple[Floats, Floats]:
+        """Height and slope."""
+        number = 2 * np.pi / self.wavelength
+        return self.amplitude * np.sin(number * x), self.amplitude * number * np.cos(number * x)
+
+    def points(self) -> Floats:
+        x = np.linspace(*self.x, math.ceil(200 * (self.x.high - self.x.low) / self.wavelength) + 1)
+        return np.column_stack([x, self.at(x)[0]])
+
+
+class Path(Task):
+    """Follow a line to its end."""
+
+    kind: Literal["path"]
+    path: tuple[Point, ...] = ()
+    sine: Sine | None = None
+    # Farther from the path than this ends the episode.
+    max_error: Size = 0.2
+    # Success is within `radius` of the last point or, if given, inside `finish`.
+    radius: Size = 0.1
+    finish: Area | None = None
+    # How far along the path, from the robot, `obs.goal` lies.
+    lookahead: Size = 0.3
+    reward: Literal["linear", "gaussian"] = "linear"
+
+    @model_validator(mode="after")
+    def _one_line(self) -> "Path":
+        if (len(set(self.path)) > 1) == (self.sine is not None):
+            raise ValueError("give either path, with two or more different points, or sine.")
+        return self
+
+    def points(self) -> Floats:
+        points = self.sine.points() if self.sine else np.array(self.path)
+        return np.asarray(points[np.append(True, np.diff(points, axis=0).any(axis=1))])
+
+    def referee(self, stage: Stage) -> Referee:
+        return PathReferee(self, stage)
+
+
+class PathReferee(Referee):
+    """For a sine, state and reward are those of task 2 in Dal Nevo's thesis, with its slope for an angle."""
+
+    def __init__(self, task: Path, stage: Stage) -> None:
+        super().__init__(task, stage)
+        self._task = task
+        self.feature_names = ("x", "y_error", "slope_error", "turn_rate")
+        if not task.sine:
+            self.feature_names = ("along", "side_error", "heading_error", "turn_rate")
+        points = task.points()
+        # (x, y, length so far)
+        self.line = np.column_stack([points, np.append(0, np.hypot(*np.diff(points, axis=0).T).cumsum())])
+        # Only the stretch near the robot's last place counts, so a path may cross itself or be a loop.
+        window = min(1.0, self.line[-1, 2] / 4)
+        finish, radius = (task.finish, math.inf) if task.finish else (Area(), task.radius)
+        self._course = np.array([window, task.max_error, radius, task.lookahead, *finish.x, *finish.y])
+
+    def judge(self) -> None:
+        _judge(*self.watched, self.line, self._course)
+
+    def aim(self, seen: Floats) -> None:
+        _aim(seen, self.marks, self.line, self._course)
+
+    def features(self, obs: Batch) -> Floats:
+        return np.column_stack([*self._errors(obs.pose, obs.seen[:, CURSOR]), obs.velocity[:, 1]])
+
+    def rewards(self, before: Records) -> Floats:
+        pose = self.state["pose"]
+        if self._task.reward == "gaussian":
+            rewards = np.exp(-(self._dense.query(pose[:, :2], k=20)[0] ** 2) / (2 * 0.05**2)).mean(axis=1)
+        else:
+            x, error, _ = self._errors(pose, self.line[-1, 2] - self.marks["remaining"])
+            x = x if self._task.sine else 2 * self.marks["progress"] - 1
+            rewards = x + 1 - np.abs(error) - 2 * np.abs(self.state["velocity"][:, 1])
+        outcome = self.state["outcome"]
+        return np.where((outcome > Outcome.SUCCESS) & (outcome != Outcome.TIMEOUT), -2.0, rewards)
+
+    def points_at(self, along: Floats) -> Floats:
+        """The places that lie these lengths along the path."""
+        return np.stack([np.interp(along, self.line[:, 2], self.line[:, axis]) for axis in (0, 1)], axis=-1)
+
+    def _errors(self, pose: Floats, along: Floats) -> tuple[Floats, Floats, Floats]:
+        x, y, yaw = pose.T
+        if self._task.sine:
+            height, slope = self._task.sine.at(x)
+            return x, height - y, slope - yaw
+        piece = (np.searchsorted(self.line[:, 2], along, "right") - 1).clip(0, len(self.line) - 2)
+        (x1, y1, _), (dx, dy, length) = self.line[piece].T, (self.line[piece + 1] - self.line[piece]).T
+        return along, (dx * (y1 - y) - dy * (x1 - x)) / length, wrap(np.arctan2(dy, dx) - yaw)
+
+    @cached_property
+    def _dense(self) -> Any:
+        from scipy.spatial import KDTree
+
+        return KDTree(self.points_at(np.linspace(0, self.line[-1, 2], 10_000)))
+
+
+@kernel
+def _project(line: Floats, piece: int, along: float, window: float, x: float, y: float) -> tuple[int, float, float]:
+    """The nearest point within `window` of `along`: its piece, its length along the line, its distance."""
+    while piece > 0 and line[piece, 2] > along - window:
+        piece -= 1
+    best, best_piece, best_along = math.inf, piece, along
+    while piece < len(line) - 1 and line[piece, 2] <= along + window:
+        square, share = nearest_on_segment(x, y, line[piece, 0], line[piece, 1], line[piece + 1, 0], line[piece + 1, 1])
+        at = line[piece, 2] + share * (line[piece + 1, 2] - line[piece, 2])
+        # Where a path comes back along itself, the way ahead wins the tie.
+        if square < best - 1e-12 or (square < best + 1e-12 and best_along < along - 1e-9):
+            best, best_piece, best_along = square, piece, at
+        piece += 1
+    return best_piece, best_along, math.sqrt(best)
+
+
+@kernel
+def _judge(
+    state: Records, ranges: Ranges, marks: Records, rules: Floats, sampled: Ints, line: Floats, course: Floats
+) -> None:
+    length = line[-1, 2]
+    for slot in range(len(state)):
+        row, mark = state[slot], marks[slot]
+        # Judging a waiting slot again would move its window, and so tie it to the rest of the batch.
+        if mark.judged == row.time:
+            continue
+        mark.judged = row.time
+        x, y, from_x, from_y = row.pose[0], row.pose[1], mark.last[0], mark.last[1]
+        window = course[_WINDOW] + math.hypot(x - from_x, y - from_y)
+        mark.cursor, along, mark.cross_track = _project(line, mark.cursor, mark.progress * length, window, x, y)
+        mark.progress, mark.remaining = along / length, length - along
+        mark.last[0], mark.last[1] = x, y
+        own = 0
+        if mark.cross_track > course[_MAX_ERROR]:
+            own = Outcome.OFF_PATH.value
+        elif (
+            mark.remaining <= course[_WINDOW]
+            and nearest_on_segment(line[-1, 0], line[-1, 1], from_x, from_y, x, y)[0] <= course[_RADIUS] ** 2
+            and course[_X_LOW] < x < course[_X_HIGH]
+            and course[_Y_LOW] < y < course[_Y_HIGH]
+        ):
+            own = Outcome.SUCCESS.value
+        conclude(row, ranges[slot], rules, sampled, own, Outcome.TIMEOUT.value)
+        if row.outcome == Outcome.SUCCESS.value:
+            mark.progress = 1.0
+
+
+@kernel
+def _aim(seen: Floats, marks: Records, line: Floats, course: Floats) -> None:
+    for slot in range(len(seen)):
+        view, mark = seen[slot], marks[slot]
+        piece, along, _ = _project(line, mark.cursor, mark.progress * line[-1, 2], course[_WINDOW], view[X], view[Y])
+        view[CURSOR] = along
+        ahead = min(along + course[_LOOKAHEAD], line[-1, 2])
+        while line[piece + 1, 2] < ahead:
+            piece += 1
+        a, b = line[piece], line[piece + 1]
+        share = (ahead - a[2]) / (b[2] - a[2])
+        point_at(view, a[0] + share * (b[0] - a[0]), a[1] + share * (b[1] - a[1]))

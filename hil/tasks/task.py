@@ -1,0 +1,123 @@
+"""The settings that every task has, and the drawing of its starts."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from hil.arrays import Flags, Floats, wrap
+from hil.catalogue import catalogue
+from hil.chance import Chance
+from hil.errors import InputError, unknown
+from hil.settings import Settings, Several, bad_key
+from hil.units import ZERO, AngleSpan, LengthSpan, Period, Point, Size, Span, Speed
+from hil.world.geometry import Geometry
+
+if TYPE_CHECKING:
+    from hil.tasks.referee import Referee, Stage
+
+KINDS = "hil.tasks.kinds"
+_ATTEMPTS = 200
+EVERYWHERE = Span(-1e9, 1e9)
+
+
+class Start(Settings):
+    x: LengthSpan = ZERO
+    y: LengthSpan = ZERO
+    yaw: AngleSpan = ZERO
+
+
+class Area(Settings):
+    x: LengthSpan = EVERYWHERE
+    y: LengthSpan = EVERYWHERE
+
+    def contains(self, points: Floats) -> Flags:
+        low, high = np.transpose([self.x, self.y])
+        return np.asarray(((points >= low) & (points <= high)).all(axis=1))
+
+
+class Opening(NamedTuple):
+    """How some episodes begin."""
+
+    poses: Floats
+    placements: Floats
+    # [episode, target, (x, y, radius)]
+    targets: Floats
+
+
+class Task(Settings):
+    kind: str
+    # With several, each episode takes one at random.
+    start: Several[Start] = Field((Start(),), min_length=1)
+    time_limit: Period
+    area: Area = Area()
+    # Ends the episode as a collision when one of the sampled true ranges is shorter.
+    min_range: Size | None = None
+    # How many evenly spaced ranges are sampled.
+    ranges: int = Field(16, ge=1, le=10_000)
+    # The point that laps are counted round.
+    around: Point | None = None
+    # A learner holds this speed and chooses only the turn rate.
+    speed: Speed | None = None
+
+    def referee(self, stage: "Stage") -> "Referee":
+        raise NotImplementedError
+
+    def targets(self, chance: Chance, attempt: int) -> Floats:
+        return np.empty((len(chance), 0, 3))
+
+    def draw(self, chance: Chance, attempt: int, geometry: Geometry) -> Opening:
+        """One try at beginning each episode, which may be impossible: see `flaws`."""
+        choice = chance.value("task.start", Span(0, len(self.start) - 1e-9), attempt).astype(int)
+        poses = np.empty((len(chance), 3))
+        for index in np.unique(choice):
+            key = f"task.start.{index}" if len(self.start) > 1 else "task.start"
+            drawn = [chance.value(f"{key}.{name}", span, attempt) for name, span in self.start[index]]
+            poses[choice == index] = np.column_stack(drawn)[choice == index]
+        poses[:, 2] = np.where(np.abs(poses[:, 2]) > np.pi, wrap(poses[:, 2]), poses[:, 2])
+        return Opening(poses, geometry.place(chance, attempt), self.targets(chance, attempt))
+
+    def flaws(self, opening: Opening, geometry: Geometry, radius: float) -> dict[str, Flags]:
+        """The reasons why an episode cannot begin so, each with the episodes it holds for."""
+        poses, placements, targets = opening
+        solid = "is in an obstacle, outside the walls or in unknown space"
+        gaps = geometry.distances(poses, placements, np.zeros(len(poses))) - radius
+        flaws = {
+            f"the start {solid}": ~geometry.is_free(poses[:, :2], placements),
+            "the robot touches an obstacle at the start": gaps <= 0,
+            "the start is outside task.area": ~self.area.contains(poses[:, :2]),
+        }
+        for index in range(targets.shape[1]):
+            name = f"waypoint {index + 1}" if targets.shape[1] > 1 else "the goal"
+            flaws[f"{name} {solid}"] = ~geometry.is_free(targets[:, index, :2], placements)
+        if targets.shape[1]:
+            within = np.hypot(*(targets[..., :2] - poses[:, None, :2]).T) <= targets[..., 2].T
+            flaws["the robot starts at its goal, so any agent would succeed"] = within.all(axis=0)
+        return flaws
+
+    def open(self, chance: Chance, geometry: Geometry, radius: float) -> Opening:
+        """Begin each episode, drawing again where the first draw is impossible."""
+        opening = self.draw(chance, 0, geometry)
+        rows, tried = np.arange(len(chance)), opening
+        for attempt in range(1, _ATTEMPTS):
+            flaws = self.flaws(tried, geometry, radius)
+            rows = rows[np.any(list(flaws.values()), axis=0)]
+            if not len(rows):
+                return opening
+            tried = self.draw(chance[rows], attempt, geometry)
+            for whole, part in zip(opening, tried, strict=True):
+                whole[rows] = part
+        reason = max(flaws, key=lambda reason: flaws[reason].sum())
+        raise InputError(f"episode {chance.episodes[rows[0]]} cannot begin: {reason}.")
+
+
+def parse_task(data: Any) -> Task:
+    if isinstance(data, Task):
+        return data
+    kinds = catalogue(KINDS)
+    if not isinstance(data, dict) or "kind" not in data:
+        raise ValueError(f"needs a kind: one of {', '.join(kinds)}.")
+    if str(data["kind"]) not in kinds:
+        raise bad_key("kind", unknown("task", data["kind"], kinds))
+    task: Task = kinds[data["kind"]].model_validate(data)
+    return task

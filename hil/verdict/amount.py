@@ -1,0 +1,66 @@
+"""Contracts on a statistic of a measured quantity."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+from pydantic import field_validator
+
+from hil.arrays import Floats, Ints
+from hil.episode import Episode
+from hil.verdict.contract import Contract, Evidence, Finding, Side
+
+
+class Amount(Contract):
+    # Whether failing early would make the quantity small, so that an upper limit counts only successes.
+    grows_with_time: ClassVar[bool] = False
+    # Whether NaN means that an episode had nothing to measure, rather than that measuring went wrong.
+    may_be_missing: ClassVar[bool] = False
+
+    statistic: str = "mean"
+
+    @field_validator("statistic")
+    @classmethod
+    def _known_statistic(cls, statistic: str) -> str:
+        if not re.fullmatch(r"mean|median|worst|p(100|\d\d?(\.\d+)?)", statistic):
+            raise ValueError(f'"{statistic}" is not mean, median, worst or a percentile such as p95.')
+        return statistic
+
+    def samples(self, name: str, episodes: Sequence[Episode]) -> tuple[Floats, Ints]:
+        """The values that the statistic is taken over, and the episode that each is from."""
+        values = np.array([episode.metrics.get(name, math.nan) for episode in episodes])
+        return values, np.array([episode.index for episode in episodes])
+
+    def judge_side(self, name: str, side: Side, limit: float, evidence: Evidence) -> Finding:
+        episodes, among = evidence.episodes, ""
+        if self.grows_with_time and side == "at_most":
+            episodes = [episode for episode in episodes if episode.outcome == "success"]
+            if not episodes:
+                return Finding(name, "fail", f"no episode succeeded; {self.needs()}")
+            if len(episodes) < len(evidence.episodes):
+                among = f" over {len(episodes)} successes"
+        values, owners = self.samples(name, episodes)
+        missing = np.isnan(values)
+        if missing.all():
+            return Finding(name, "fail", f"nothing was measured; {self.needs()}")
+        if missing.any() and not self.may_be_missing:
+            index = int(owners[missing][0])
+            return Finding(name, "fail", f"not measured in episode {index}; {self.needs()}", episode=index)
+        values, owners = values[~missing], owners[~missing]
+        extreme = values.argmin() if side == "at_least" else values.argmax()
+        value = float(values[extreme] if self.statistic == "worst" else self._summary(values))
+        excess = limit - value if side == "at_least" else value - limit
+        # Rounding must not fail an episode that lasts exactly as long as the limit.
+        holds = excess <= 1e-9 * abs(limit)
+        sentence = f"{self.statistic} {self.show(value)}{among}; {self.needs()}"
+        culprit = None if holds else int(owners[extreme])
+        return Finding(name, "pass" if holds else "fail", sentence, value, episode=culprit)
+
+    def _summary(self, values: Floats) -> float:
+        if self.statistic == "mean":
+            return float(values.mean())
+        if np.isinf(values).all():
+            return float(np.median(values))
+        return float(np.percentile(values, 50 if self.statistic == "median" else float(self.statistic[1:])))

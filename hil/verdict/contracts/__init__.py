@@ -1,0 +1,1 @@
+"""One contract in each file, named as in a scenario, with the metric that it judges."""

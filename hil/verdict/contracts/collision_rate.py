@@ -1,0 +1,7 @@
+from hil.verdict.rate import Rate
+
+
+class CollisionRate(Rate):
+    """A guard's intervention counts: without the guard it would have been a collision, or worse."""
+
+    outcomes = ("collision", "intervention")

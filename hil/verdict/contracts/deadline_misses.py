@@ -1,0 +1,17 @@
+from hil.arrays import Floats
+from hil.episode import Traces
+from hil.tasks.task import Task
+from hil.verdict.amount import Amount
+
+
+class DeadlineMisses(Amount):
+    """The share of decisions whose command left more than a control period after they were due."""
+
+    dimension = "share"
+    open_loop = True
+    timed = True
+    may_be_missing = True
+
+    @staticmethod
+    def measure(traces: Traces, task: Task) -> Floats:
+        return traces.mean(traces.records["busy"] > traces.period + 1e-6)

@@ -1,0 +1,15 @@
+from hil.arrays import Floats
+from hil.episode import Traces
+from hil.tasks.task import Task
+from hil.verdict.amount import Amount
+
+
+class Distance(Amount):
+    """The length driven."""
+
+    dimension = "length"
+    grows_with_time = True
+
+    @staticmethod
+    def measure(traces: Traces, task: Task) -> Floats:
+        return traces.last("distance")

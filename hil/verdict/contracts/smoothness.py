@@ -1,0 +1,20 @@
+import numpy as np
+
+from hil.arrays import Floats
+from hil.episode import Traces
+from hil.tasks.task import Task
+from hil.verdict.amount import Amount
+
+
+class Smoothness(Amount):
+    """How fast the commanded turn rate changes, on average. Lower is smoother."""
+
+    dimension = "angular acceleration"
+    open_loop = True
+    may_be_missing = True
+
+    @staticmethod
+    def measure(traces: Traces, task: Task) -> Floats:
+        change = np.abs(np.diff(traces.records["command"][..., 1])).cumsum(axis=1)[:, -1:].sum(axis=1)
+        time = traces.last("time")
+        return np.asarray(change / np.where((traces.steps > 0) & (time > 0), time, np.nan))

@@ -1,0 +1,5 @@
+from hil.verdict.rate import Rate
+
+
+class SuccessRate(Rate):
+    outcomes = ("success",)

@@ -1,0 +1,87 @@
+"""The verdict on one scenario, with everything that it rests on."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from hil.episode import Episode
+from hil.verdict.contract import Evidence, Finding, Verdict, worst
+from hil.verdict.section import Contracts
+
+
+@dataclass
+class Result:
+    scenario: str
+    agent: str
+    rig: str
+    seed: int
+    contracts: list[Finding] = field(default_factory=list)
+    episodes: list[Episode] = field(default_factory=list, repr=False)
+    notes: list[str] = field(default_factory=list)
+    # Why the run did not finish, and the exit status for that.
+    error: str = ""
+    error_status: int = 0
+    # The command line that repeats the run.
+    command: list[str] = field(default_factory=list, repr=False)
+    wall_time: float = 0.0
+    # Further keys for the JSON, from the rig or the command.
+    extras: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def crashes(self) -> list[Episode]:
+        return [episode for episode in self.episodes if episode.outcome == "agent_error"]
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.error or not self.contracts:
+            return "error"
+        return "fail" if self.crashes else worst(finding.verdict for finding in self.contracts)
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "pass"
+
+    def __bool__(self) -> bool:
+        """So that `assert hil.run(...)` is not green for every result."""
+        return self.passed
+
+    @property
+    def exit_status(self) -> int:
+        return self.error_status or int(not self.passed)
+
+    @property
+    def steps(self) -> int:
+        return sum(episode.steps for episode in self.episodes)
+
+    def repeat(self, episode: int) -> str:
+        """The command that runs just one episode again."""
+        return shlex.join([*self.command, "--episode", str(episode)])
+
+
+def counted(episodes: Sequence[Episode]) -> list[Episode]:
+    """A rig's failure says nothing about the agent."""
+    return [episode for episode in episodes if episode.outcome != "rig_error"]
+
+
+def all_alike(episodes: Sequence[Episode]) -> bool:
+    def fingerprint(episode: Episode) -> object:
+        return episode.outcome, episode.start, episode.end, episode.time, episode.distance
+
+    return len(episodes) > 1 and all(fingerprint(each) == fingerprint(episodes[0]) for each in episodes)
+
+
+def judge(contracts: Contracts, rig: str, evidence: Evidence, complete: bool = True) -> list[Finding]:
+    """A run that was cut short shows what it measured, but passes nothing."""
+    findings = []
+    for name, contract in contracts.items():
+        if not contract.applies_to(rig):
+            findings.append(Finding(name, "skipped", f"only on {', '.join(contract.rigs or ['no rig'])}"))
+        elif not evidence.episodes:
+            findings.append(Finding(name, "error", "no episode finished"))
+        else:
+            finding = contract.judge(name, evidence)
+            findings.append(
+                finding if complete else Finding(name, "error", f"so far {finding.sentence}", finding.value)
+            )
+    return findings

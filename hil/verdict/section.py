@@ -1,0 +1,62 @@
+"""The `contracts` section of a scenario, and which of its contracts a rig answers for."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from hil.catalogue import catalogue, in_file_order
+from hil.errors import InputError
+from hil.rigs import RIGS, rig_type
+from hil.tasks.task import Task
+from hil.verdict.contract import Contract
+from hil.verdict.contracts.collision_rate import CollisionRate
+from hil.verdict.contracts.decision_latency import DecisionLatency
+from hil.verdict.custom import Custom
+
+KINDS = "hil.verdict.contracts"
+
+Contracts = Mapping[str, Contract]
+
+
+def _type_of(kind: type[Contract] | None, data: Any) -> type[Contract] | None:
+    return kind or (Custom if isinstance(data, dict) and "metric" in data else None)
+
+
+parse_contracts = in_file_order("contract", KINDS, _type_of)
+
+
+def with_implied(contracts: Contracts, rig: str, period: float) -> dict[str, Contract]:
+    """The scenario's contracts, then the implied ones that it does not replace on this rig."""
+    implied: dict[str, Contract] = {"decision_latency": DecisionLatency(at_most=period)}
+    if rig_type(rig).closed_loop:
+        implied = {"collision_rate": CollisionRate(at_most=0), **implied}
+    result = dict(contracts)
+    for name, contract in implied.items():
+        if name not in contracts or not contracts[name].applies_to(rig):
+            result.pop(name, None)
+            result[name] = contract
+    return result
+
+
+def refuse_unmeasurable(contracts: Contracts, task: Task, rig: str) -> None:
+    """What was not measured never passes, so find out before anything runs."""
+    closed_loop = rig_type(rig).closed_loop
+    active = {name: contract for name, contract in contracts.items() if contract.applies_to(rig)}
+    if not contracts or (closed_loop and not active):
+        example = "success_rate: {at_least: 90%}" if closed_loop else "decision_latency: {at_most: 50 ms}"
+        raise InputError(f"there is no contract for {rig}, so nothing could fail. Add one, such as {example}.")
+    blind = [name for name, each in active.items() if not (each.closed_loop if closed_loop else each.open_loop)]
+    if blind and closed_loop:
+        raise InputError(f"{', '.join(blind)} can be measured only on a recording. Add `rigs: [bag]` to each.")
+    if blind:
+        others = ", ".join(name for name in RIGS if name != rig)
+        raise InputError(
+            f"replay is open loop: commands move nothing, so it cannot measure {', '.join(blind)}. "
+            f"Add `rigs: [{others}]` to each, or drive in the recorded place with `world: {{bag: PATH}}`."
+        )
+    for name, contract in active.items():
+        if reason := contract.refusal(task):
+            raise InputError(f"{name} cannot be measured: {reason}")
+
+
+def built_in() -> dict[str, type[Contract]]:
+    return catalogue(KINDS)
