@@ -1,0 +1,47 @@
+"""Hardware-in-the-loop testing and replay for robot navigation."""
+
+import importlib
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from hil.errors import HilError, InputError, RigError
+
+if TYPE_CHECKING:
+    from hil.episode import Episode
+    from hil.observation import Batch, Observation
+    from hil.runner.run import run
+    from hil.verdict.result import Result
+
+__all__ = [
+    "Batch",
+    "Episode",
+    "HilError",
+    "InputError",
+    "Observation",
+    "Result",
+    "RigError",
+    "batched",
+    "run",
+]
+
+# Imported on first use: pytest loads this package at every start.
+_HOMES = {
+    "Batch": "observation",
+    "Episode": "episode",
+    "Observation": "observation",
+    "Result": "verdict.result",
+    "run": "runner.run",
+}
+
+_T = TypeVar("_T")
+
+
+def batched(agent: _T) -> _T:
+    """Mark an agent that takes a `Batch`, returns an array of shape (episodes, 2), and keeps no state."""
+    agent.batched = True  # type: ignore[attr-defined]
+    return agent
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hil' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"hil.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""One command in each file: `command` is a function, or a Typer with subcommands."""

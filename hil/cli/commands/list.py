@@ -1,0 +1,31 @@
+def command() -> None:
+    """List the scenarios, agents, robots, faults and contracts that are installed."""
+    import textwrap
+
+    from hil import documents
+    from hil.catalogue import catalogue
+    from hil.faults import section as faults
+    from hil.rigs import RIGS
+    from hil.runner.agent import named_agents
+    from hil.scenario.loading import shipped_scenarios
+    from hil.tasks import task
+    from hil.verdict.section import built_in
+    from hil.world.lidar import Lidar
+    from hil.world.robot import Robot
+
+    scenarios = shipped_scenarios()
+    print("scenarios")
+    for name, path in scenarios.items():
+        print(f"  {name:{max(map(len, scenarios))}}  {documents.read(path).data.get('description', '')}")
+    sections = {
+        "agents": sorted(named_agents()),
+        "rigs": list(RIGS),
+        "robots": list(Robot.presets),
+        "lidars": list(Lidar.presets),
+        "tasks": list(catalogue(task.KINDS)),
+        "faults": list(catalogue(faults.KINDS)),
+        "contracts": list(built_in()),
+    }
+    for title, names in sections.items():
+        print(title)
+        print(textwrap.fill(", ".join(names), 100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False))

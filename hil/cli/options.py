@@ -1,0 +1,16 @@
+"""Options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Agent = Annotated[str | None, Option("--agent", help="A shipped name, file.py:name, module:name or a policy file.")]
+On = Annotated[str | None, Option("--on", metavar="RIG", help="sim, gazebo, gazebo:docker, bag:PATH or robot:FILE.")]
+Episodes = Annotated[str | None, Option("--episodes", metavar="N", help="A number, or auto.")]
+Episode = Annotated[int | None, Option("--episode", min=0, help="Run only the episode with this index.")]
+Seed = Annotated[int, Option("--seed", help="The same seed gives the same episodes.")]
+Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a key of the scenario.")]
+Out = Annotated[Path | None, Option("--out", metavar="DIR", help="A new or empty folder for the reports.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object a line, and nothing else.")]
+Junit = Annotated[Path | None, Option("--junit", metavar="FILE", help="Write JUnit XML.")]

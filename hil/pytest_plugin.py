@@ -1,0 +1,120 @@
+"""Collects `*.scenario.yaml`: one item for each contract, one run for each scenario.
+
+pytest loads this file at every start, so hil itself is imported only once a scenario is found.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from hil.errors import HilError
+
+if TYPE_CHECKING:
+    from hil.report.cases import Case
+
+_SHARED = pytest.StashKey[str]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("hil")
+    group.addoption("--hil-on", metavar="RIG", help="the rig to run scenarios on")
+    group.addoption("--hil-agent", metavar="AGENT", help="the agent to judge instead of each scenario's own")
+    group.addoption("--hil-seed", type=int, default=0, help="the seed of the episodes")
+    group.addoption("--hil-episodes", metavar="N", help="a number of episodes, or auto")
+    group.addoption("--hil-set", metavar="KEY=VALUE", action="append", default=[], help="change a scenario key")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "hil: a contract of a scenario file")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node: Any) -> None:
+    """Gives xdist's workers a folder in which the first to reach a scenario leaves its result."""
+    config = node.config
+    if _SHARED not in config.stash:
+        folder = TemporaryDirectory(prefix="hil-")
+        config.add_cleanup(folder.cleanup)
+        config.stash[_SHARED] = folder.name
+    node.workerinput["hil_shared"] = config.stash[_SHARED]
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if file_path.name.endswith((".scenario.yaml", ".scenario.yml")):
+        return ScenarioFile.from_parent(parent, path=file_path)
+    return None
+
+
+class ScenarioFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        from hil.runner.run import Run
+        from hil.scenario.loading import load
+
+        option = self.config.option
+        try:
+            loaded = load(os.path.relpath(self.path), option.hil_set)
+            self.run = Run(loaded, option.hil_agent, option.hil_on, option.hil_episodes, option.hil_seed)
+            names = self.run.contract_names()
+        except HilError as error:
+            raise self.CollectError(str(error)) from error
+        for name in names:
+            item = ContractItem.from_parent(self, name=name)
+            item.add_marker("hil")
+            yield item
+
+    @cached_property
+    def cases(self) -> "list[Case]":
+        from filelock import FileLock
+
+        from hil.report.cases import Case
+
+        shared = getattr(self.config, "workerinput", {}).get("hil_shared")
+        # A worker on another machine cannot see the folder.
+        if shared is None or not Path(shared).is_dir():
+            return self._judge()
+        kept = Path(shared, hashlib.sha256(bytes(self.path)).hexdigest())
+        with FileLock(kept.with_suffix(".lock")):
+            if kept.exists():
+                return [Case(*case) for case in json.loads(kept.read_bytes())]
+            found = self._judge()
+            kept.write_text(json.dumps(found))
+            return found
+
+    def _judge(self) -> "list[Case]":
+        from hil.report.cases import Case, cases
+        from hil.runner.run import INTERRUPTED
+
+        try:
+            result = self.run.execute()
+        except HilError as error:
+            return [Case(name, "error", str(error), []) for name in self.run.contract_names()]
+        if result.error_status == INTERRUPTED:
+            raise KeyboardInterrupt
+        return cases(result)
+
+
+class ContractItem(pytest.Item):
+    parent: ScenarioFile
+
+    def setup(self) -> None:
+        """pytest reports a failure here as an error, which keeps a rig's failure apart from the agent's."""
+        self.case = next(case for case in self.parent.cases if case.name == self.name)
+        self.user_properties += [(key, value) for key, value in self.case.properties]
+        if self.case.verdict == "error":
+            pytest.fail(self.case.message, pytrace=False)
+
+    def runtest(self) -> None:
+        if self.case.verdict == "skipped":
+            pytest.skip(self.case.message)
+        if self.case.verdict != "pass":
+            pytest.fail(self.case.message, pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, f"{self.parent.run.scenario.name}: {self.name}"

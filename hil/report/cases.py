@@ -1,0 +1,35 @@
+"""A result as test cases, one for each contract. JUnit and pytest both report these."""
+
+from typing import NamedTuple
+
+from hil.report import text
+from hil.verdict.contract import Verdict, worst
+from hil.verdict.result import Result
+
+
+class Case(NamedTuple):
+    name: str
+    verdict: Verdict
+    message: str
+    properties: list[tuple[str, str]]
+
+
+def cases(result: Result) -> list[Case]:
+    """A failed rig or a crashed agent spoils every case, so that choosing one test cannot hide it."""
+    shared = {"scenario": result.scenario, "agent": result.agent, "rig": result.rig, "seed": result.seed}
+    shared["episodes"] = len(result.episodes)
+    troubles = text.troubles(result)
+    spoiled: Verdict = "error" if result.error else "fail" if troubles else "pass"
+    found = []
+    for finding in result.contracts:
+        verdict = "skipped" if finding.verdict == "skipped" else worst([finding.verdict, spoiled])
+        sentence = f"{finding.verdict}  {finding.name}  {finding.sentence}"
+        lines = (
+            [finding.sentence]
+            if verdict == "skipped"
+            else [*troubles, sentence, *text.way_back(result, finding), *result.notes]
+        )
+        values = shared | {"verdict": verdict, "value": finding.value, "bound": finding.bound}
+        properties = [(key, text.printable(str(value))) for key, value in values.items() if value is not None]
+        found.append(Case(finding.name, verdict, text.printable("\n".join(lines)), properties))
+    return found or [Case("run", "error", text.printable(result.error), [])]

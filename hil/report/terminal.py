@@ -1,0 +1,42 @@
+"""Colour and a progress bar."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.text import Text
+
+from hil.report import text
+from hil.verdict.result import Result
+
+_COLOURS = {"pass": "green", "fail": "red", "error": "red", "inconclusive": "yellow", "skipped": "dim"}
+
+
+def show(result: Result, console: Console) -> None:
+    title, *body = map(Text, text.lines(result))
+    title.stylize(f"bold {_COLOURS[result.verdict]}", -len(result.verdict))
+    for line, finding in zip(body, result.contracts, strict=False):
+        line.stylize(_COLOURS[finding.verdict], 2, 2 + len(finding.verdict))
+    # Wrapping would break the commands that are there to be copied.
+    console.print(title, *body, sep="\n", soft_wrap=True)
+
+
+@contextmanager
+def progress_bar(label: str, wanted: bool = True) -> Iterator[Callable[[int, int], None] | None]:
+    """Yields a function of (done, total), or None where standard error is not a terminal."""
+    console = Console(stderr=True)
+    if not (wanted and console.is_terminal):
+        yield None
+        return
+    from rich import progress
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+    )
+    with progress.Progress(
+        *columns, progress.TimeElapsedColumn(), console=console, transient=True, refresh_per_second=4
+    ) as bar:
+        task = bar.add_task(text.printable(label), total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,1 @@
+"""The loop, and the agents that it drives."""

@@ -1,0 +1,74 @@
+"""Finds an agent by its name, and says how it may be called."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from typing import Any
+
+from hil import references
+from hil.errors import InputError, unknown
+
+# A package adds named agents under the first group. Under the second it adds functions that take the
+# user's text and return an agent, or None if the text is not theirs.
+NAMED, LOADERS = "hil.agents", "hil.agent_loaders"
+
+
+@dataclass(frozen=True)
+class Agent:
+    """`source` is a function, a class, or an object with `act`.
+
+    An object may also have `reset()`, called before each episode; `prepare(loop)`, called once before
+    anything moves, which may raise InputError; `close()`; and `name`, for what it was resolved to.
+    """
+
+    name: str
+    source: Any
+
+    def __post_init__(self) -> None:
+        if not (callable(getattr(self.source, "act", None)) or (callable(self.source) and not self.is_class)):
+            raise InputError(f"the agent {self.name} is neither a function nor a class with an act(obs) method.")
+
+    @property
+    def is_class(self) -> bool:
+        return inspect.isclass(self.source)
+
+    @property
+    def batched(self) -> bool:
+        return getattr(self.source, "batched", False) is True
+
+    def begin(self) -> Callable[[Any], Any]:
+        """What decides in a new episode."""
+        actor = self.source() if self.is_class else self.source
+        if callable(getattr(actor, "reset", None)):
+            actor.reset()
+        act: Callable[[Any], Any] = getattr(actor, "act", actor)
+        return act
+
+    def call_hook(self, name: str, *arguments: Any) -> None:
+        if not self.is_class and callable(hook := getattr(self.source, name, None)):
+            hook(*arguments)
+
+
+def named_agents() -> dict[str, Any]:
+    return {entry.name: entry for entry in entry_points(group=NAMED)}
+
+
+def load_agent(spec: object) -> Agent:
+    if isinstance(spec, Agent):
+        return spec
+    if hasattr(spec, "__fspath__"):
+        spec = str(spec)
+    if not isinstance(spec, str):
+        owner = spec if hasattr(spec, "__qualname__") else type(spec)
+        return Agent(f"{owner.__module__}:{getattr(owner, '__qualname__', '')}", spec)
+    if spec in (named := named_agents()):
+        return Agent(str(spec), named[spec].load())
+    source, name = references.split(spec)
+    if not source.endswith(".py"):
+        for loader in entry_points(group=LOADERS):
+            if (found := loader.load()(spec)) is not None:
+                return Agent(str(getattr(found, "name", spec)), found)
+        if not name:
+            raise InputError(f"{unknown('agent', spec, named)} Your own is file.py:name or module:name.")
+    return Agent(str(spec), references.load(spec, "agent", default="act"))

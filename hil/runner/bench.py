@@ -1,0 +1,105 @@
+"""A scenario, a rig and an agent, set up and ready to play episodes."""
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+
+from hil.chance import Chance
+from hil.episode import Episode
+from hil.errors import InputError
+from hil.rigs import rig_name, rig_type
+from hil.rigs.protocol import Setup
+from hil.runner.agent import Agent
+from hil.runner.drivers import MAX_HANGS, BatchDriver, Driver
+from hil.runner.loop import Loop, Watcher
+from hil.runner.watchdog import Watchdog
+from hil.scenario.model import Scenario
+from hil.settings import locate
+from hil.tasks.task import Opening
+from hil.world.geometry import Geometry
+
+# Large enough to spread Python's cost for each step, small enough for the scans to stay in cache.
+BATCH = 256
+
+
+@contextmanager
+def open_loop(
+    scenario: Scenario,
+    on: str,
+    slots: int,
+    options: Mapping[str, Any] | None = None,
+    watchers: Sequence[Watcher] = (),
+) -> Iterator[Loop]:
+    """A loop with up to `slots` slots on an open rig, which is closed afterwards whatever happens."""
+    kind, geometry = rig_type(on), Geometry(scenario.world)
+    if kind.closed_loop:
+        if scenario.task is None:
+            raise InputError(f"{scenario.name} has no task, so it can only be replayed: use --on bag:PATH.")
+        # A start that cannot be is the user's mistake; find it before a slow rig is up.
+        scenario.task.open(Chance.of(0, np.arange(1)), geometry, scenario.robot.radius)
+    rate = scenario.control.rate
+    setup = Setup(scenario.robot, geometry, slots, rate and 1 / rate, options or {}, locate(".", on))
+    rig = kind(on.partition(":")[2], setup)
+    try:
+        yield Loop(scenario, rig, geometry, watchers)
+    finally:
+        rig.close()
+
+
+def slots_for(agent: Agent, on: str, episodes: int, batch: int = BATCH) -> int:
+    """A function or an object may keep state, so it sees one episode after another."""
+    interleaves = agent.batched or (agent.is_class and not rig_type(on).vectorised)
+    return min(episodes, batch) if interleaves else 1
+
+
+@contextmanager
+def driving(loop: Loop, agent: Agent, on: str) -> Iterator[Driver]:
+    control, rig = loop.scenario.control, rig_name(on)
+    watchdog = Watchdog(control.timeout)
+    timed = any(each.timed and each.applies_to(rig) for each in loop.scenario.contracts.values())
+    with ExitStack() as stack:
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        stack.callback(agent.call_hook, "close")
+        agent.call_hook("prepare", loop)
+        stack.enter_context(watchdog.watching())
+        if agent.batched:
+            yield BatchDriver(agent, loop, watchdog, timed or control.compute == "measured")
+        else:
+            yield Driver(agent, loop, watchdog)
+
+
+def play(driver: Driver, chance: Chance) -> Iterator[Episode]:
+    """Each episode of `chance` as it ends. None begins before those that have ended were taken.
+
+    Stops short if the agent keeps hanging.
+    """
+    loop, begun = driver.loop, 0
+    free = np.arange(loop.slots)
+    drawn, drawn_from = Opening(*np.empty((3, 0))), 0
+    while True:
+        if len(free) and begun < len(chance):
+            slots = free[: len(chance) - begun]
+            if begun + len(slots) > drawn_from + len(drawn.poses):
+                # Drawing many starts costs little more than drawing one.
+                drawn, drawn_from = loop.open(chance[begun : begun + max(len(slots), BATCH)]), begun
+            rows, own = (
+                slice(begun, begun + len(slots)),
+                slice(begun - drawn_from, begun - drawn_from + len(slots)),
+            )
+            driver.begin(slots, chance[rows])
+            loop.reset(slots, chance[rows], Opening(*(part[own] for part in drawn)))
+            begun += len(slots)
+        elif not len(loop.running):
+            return
+        while not len(loop.ended):
+            driver.decide()
+            if driver.hangs < MAX_HANGS:
+                loop.step()
+        free = loop.ended
+        yield from loop.collect()
+        if driver.hangs >= MAX_HANGS:
+            return

@@ -1,0 +1,209 @@
+"""The one loop, for testing and for training: rig, faults, task, and back.
+
+Each slot has its own time. After `reset` or `step`, every slot either awaits a decision or has ended.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from hil.arrays import Floats, Ints, Ranges, doubled
+from hil.chance import Chance
+from hil.episode import TRACE, Episode, Traces
+from hil.faults.motion import CommandStream, OdometryStream
+from hil.faults.scans import ScanFaults, ScanStream
+from hil.observation import COLUMNS, EPISODE, Batch, Fixed, Observation
+from hil.rigs.protocol import Rig
+from hil.runner import clock
+from hil.scenario.model import Scenario
+from hil.state import Outcome
+from hil.tasks.referee import Stage
+from hil.tasks.task import Opening
+from hil.verdict.section import built_in
+from hil.world.geometry import Geometry
+
+_NONE: Ints = np.empty(0, np.int64)
+
+
+class Watcher:
+    """Sees a run as it happens, to record it or to add metrics."""
+
+    def decided(self, loop: "Loop") -> None:
+        """The slots in `loop.running` have seen `loop.scans` and `loop.seen`, and chosen `loop.commands`."""
+
+    def ended(self, loop: "Loop", slot: int, episode: Episode) -> None:
+        """The slot is still as the episode left it."""
+
+
+class Loop:
+    def __init__(self, scenario: Scenario, rig: Rig, geometry: Geometry, watchers: Sequence[Watcher] = ()) -> None:
+        self.scenario, self.rig, self.geometry, self.watchers = scenario, rig, geometry, list(watchers)
+        self.task = scenario.task_or_roam
+        state, sensor, robot, control = rig.state, rig.sensor, scenario.robot, scenario.control
+        self.slots = len(state)
+        self.referee = self.task.referee(Stage(state, rig.ranges, sensor, geometry, rig.closed_loop))
+        self.period = 1 / (control.rate or sensor.lidar.rate)
+        angles = sensor.angles
+        angles.flags.writeable = False
+        self.fixed = Fixed(angles, np.float32(sensor.lidar.range_max), robot, self.period, self.referee)
+
+        # What each slot's agent sees, and where it puts its (linear, angular, latency) before `step`.
+        self.seen = np.zeros((self.slots, COLUMNS))
+        self.orders = np.zeros((self.slots, 3))
+        # The orders as issued: within the robot's limits, and before any fault.
+        self.commands = np.zeros((self.slots, 2))
+        self.placements = np.zeros((self.slots, len(geometry.placed), 4))
+        # The slots that await a decision, and those whose episode is over but not yet collected.
+        self.running = self.ended = _NONE
+
+        compute = math.nan if rig.real_time or control.compute == "measured" else control.compute
+        faults = ScanFaults(scenario.faults, sensor, self.slots)
+        commands = CommandStream(scenario.faults, robot, state)
+        self._scans = ScanStream(faults, state, rig.ranges) if faults else None
+        # In real time a command leaves late by itself; elsewhere charged compute needs the delay line.
+        self._wheels = commands if commands or (compute != 0 and not rig.real_time) else None
+        self._odometry = OdometryStream(scenario.faults, robot, state) or None
+        self._streams = [each for each in (self._scans, self._wheels, self._odometry) if each is not None]
+        self.scans: Ranges = self._scans.line.latest if self._scans else rig.ranges
+        feed = self._scans.line.status if self._scans else np.tile([0, -np.inf, np.inf, 0], (self.slots, 1))
+
+        limit = self.task.time_limit if rig.closed_loop else math.inf
+        pace = [
+            self.period,
+            self._per_scan(),
+            compute,
+            limit,
+            not faults,
+            robot.max_speed,
+            robot.max_turn_rate,
+        ]
+        self._clocks = np.zeros(self.slots, clock.CLOCK)
+        self._until, self._leaving = np.zeros(self.slots), np.zeros(self.slots)
+        self._planning = (state, self._clocks, feed, np.array(pace), self._until, self.seen)
+        self._issuing = (*self._planning, self.referee.marks, self.orders, self.commands, self._leaving)
+        self._trace = np.zeros((self.slots, 128), TRACE)
+        self._starts = np.zeros((self.slots, 3))
+        self._messages: dict[int, str] = {}
+
+    def _per_scan(self) -> bool:
+        """A real sensor keeps its own time, and a timer at nearly its rate would only make its scans stale."""
+        if self.rig.real_time:
+            return abs(self.period * self.rig.sensor.lidar.rate - 1) < 0.1
+        return not self.rig.closed_loop and self.scenario.control.rate is None
+
+    def open(self, chance: Chance) -> Opening:
+        if self.rig.closed_loop:
+            return self.task.open(chance, self.geometry, self.scenario.robot.radius)
+        return self.task.draw(chance, 0, self.geometry)
+
+    def reset(self, slots: Ints, chance: Chance, opening: Opening | None = None) -> None:
+        """Begin an episode in each of `slots`, and run it up to its first decision."""
+        poses, placements, targets = opening or self.open(chance)
+        self.rig.reset(slots, poses, placements, chance)
+        self.referee.reset(slots, targets)
+        for stream in self._streams:
+            stream.reset(slots, chance)
+        self._clocks[slots] = (1, 0, 0, 0, 0)
+        self.seen[slots] = self.commands[slots] = 0
+        self.seen[slots, EPISODE] = chance.episodes
+        self.placements[slots], self._starts[slots] = placements, self.rig.state["pose"][slots]
+        self.running = self._clocks["open"].nonzero()[0]
+        self.referee.judge()
+        if self._scans:
+            self._scans.receive()
+        self._settle(clock.plan(*self._planning))
+
+    def observe(self, slot: int) -> Observation:
+        return Observation(self.fixed, self.scans[slot].copy(), self.seen[slot].tolist())
+
+    def observe_many(self, slots: Ints) -> Batch:
+        return Batch(self.fixed, self.scans[slots], self.seen[slots])
+
+    def end(self, slot: int, outcome: Outcome, message: str = "") -> None:
+        """End a running episode from outside the task. The rig hears of it at once."""
+        self.rig.state["outcome"][slot] = outcome
+        self._messages[slot] = message
+        self._notice_endings()
+
+    def step(self) -> None:
+        """Issue `orders`, and run every slot up to its next decision."""
+        if not len(self.running):
+            return
+        if clock.issue(*self._issuing, self._trace) == self._trace.shape[1]:
+            self._trace = doubled(self._trace)
+        if self._wheels is not None:
+            self._wheels.send(self.commands, self._leaving)
+        for watcher in self.watchers:
+            watcher.decided(self)
+        self._settle(-1)
+
+    def _settle(self, ended: int) -> None:
+        until, odometry = self._until, self._odometry
+        while ended < 0:
+            if odometry is not None:
+                odometry.limit(until)
+            self.rig.advance(self.commands if self._wheels is None else self._wheels.at_wheels(until), until)
+            self.referee.judge()
+            if self._scans is not None:
+                self._scans.receive()
+            if odometry is not None:
+                odometry.receive()
+            ended = clock.plan(*self._planning)
+        if odometry is not None:
+            odometry.show(self.seen)
+        self.referee.aim(self.seen)
+        if ended:
+            self._notice_endings()
+
+    def _notice_endings(self) -> None:
+        outcomes, is_open = self.rig.state["outcome"], self._clocks["open"]
+        for slot in (is_open * outcomes).nonzero()[0].tolist():
+            outcomes[slot] = self.rig.finish(slot, Outcome(outcomes[slot]))
+            is_open[slot] = 0
+            self.ended = np.append(self.ended, slot)
+        self.running = is_open.nonzero()[0]
+
+    def abandon(self, outcome: Outcome, message: str) -> None:
+        """End what is still open without asking the rig, which may have failed."""
+        slots = self._clocks["open"].nonzero()[0]
+        outcomes = self.rig.state["outcome"]
+        for slot in slots.tolist():
+            # An episode that the agent had already lost stays lost; a success still needed the rig's word.
+            if outcomes[slot] in (Outcome.RUNNING, Outcome.SUCCESS):
+                outcomes[slot], self._messages[slot] = outcome, message
+        self._clocks["open"] = 0
+        self.running, self.ended = _NONE, np.append(self.ended, slots)
+
+    def collect(self) -> list[Episode]:
+        """The episodes of the slots in `ended`, in that order. The slots are then free."""
+        slots, self.ended = self.ended, _NONE
+        if not len(slots):
+            return []
+        steps = self._clocks["steps"][slots]
+        records = np.zeros((len(slots), steps.max() + 1), TRACE)
+        clock.close(self.rig.state, self._clocks, self.referee.marks, self._trace, slots, records)
+        traces = Traces(records, steps, self.period)
+        measured: dict[str, Floats] = {}
+        for name, kind in built_in().items():
+            if (values := kind.measure(traces, self.task)) is not None:
+                measured[name] = values
+        table = np.array(list(measured.values())).T.tolist()
+        episodes = []
+        for slot, count, trace, row in zip(slots.tolist(), steps.tolist(), records, table, strict=True):
+            latencies = trace["latency"][:count]
+            episode = Episode(
+                index=int(self.seen[slot, EPISODE]),
+                outcome=Outcome(self.rig.state["outcome"][slot]).word,
+                steps=count,
+                start=tuple(self._starts[slot].tolist()),
+                end=tuple(trace["pose"][-1].tolist()),
+                metrics=dict(zip(measured, row, strict=True)),
+                latencies=latencies[latencies == latencies],
+                trace=trace[: count + 1],
+                message=self._messages.pop(slot, "") or self.rig.messages.pop(slot, ""),
+            )
+            for watcher in self.watchers:
+                watcher.ended(self, slot, episode)
+            episodes.append(episode)
+        return episodes

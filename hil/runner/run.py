@@ -1,0 +1,191 @@
+"""One scenario, from its file to its verdict."""
+
+import os
+import time
+from collections.abc import Callable, Generator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hil.chance import Chance
+from hil.episode import Episode
+from hil.errors import HilError, InputError, RigError
+from hil.rigs import rig_name, rig_type
+from hil.runner.agent import Agent, load_agent
+from hil.runner.bench import BATCH, driving, open_loop, play, slots_for
+from hil.runner.drivers import MAX_HANGS
+from hil.runner.loop import Loop, Watcher
+from hil.scenario.loading import Loaded, Overrides, load
+from hil.state import Outcome
+from hil.verdict.contract import Evidence
+from hil.verdict.custom import Custom
+from hil.verdict.result import Result, all_alike, counted, judge
+from hil.verdict.section import refuse_unmeasurable, with_implied
+from hil.verdict.stopping import Stopping
+
+# Later episodes keep their metrics but not their traces.
+TRACE_BYTES = 200_000_000
+INTERRUPTED = 130
+
+
+def run(
+    scenario: str | Path | Mapping[str, Any] | Loaded,
+    agent: object = None,
+    on: str | None = None,
+    *,
+    episodes: int | str | None = None,
+    seed: int = 0,
+    set: Overrides = (),
+    episode: int | None = None,
+    **options: Any,
+) -> Result:
+    """Judge an agent against a scenario. The arguments are those of `hil run`.
+
+    Bad input raises InputError. A failed rig, or Ctrl-C, gives a result whose verdict is "error".
+    """
+    loaded = scenario.overridden(set) if isinstance(scenario, Loaded) else load(scenario, set)
+    return Run(loaded, agent, on, episodes, seed, episode, options).execute()
+
+
+@dataclass
+class Run:
+    loaded: Loaded
+    agent: object = None
+    on: str | None = None
+    episodes: int | str | None = None
+    seed: int = 0
+    # Run only this one.
+    episode: int | None = None
+    # For the rig: see `Setup.options`.
+    options: Mapping[str, Any] = field(default_factory=dict)
+    watchers: Sequence[Watcher] = ()
+    # Episodes that an earlier, interrupted run finished. They count, and are not run again.
+    finished: Sequence[Episode] = ()
+    # Told the episodes done and the most there will be.
+    progress: Callable[[int, int], None] | None = None
+    batch: int = BATCH
+
+    def __post_init__(self) -> None:
+        if self.episodes is not None:
+            self.loaded = self.loaded.counted(self.episodes)
+        if self.episode is not None and not 0 <= self.episode < 2**53:
+            raise InputError(f"episodes are numbered from 0; there is no episode {self.episode}.")
+        self.scenario = self.loaded.scenario
+        self.target = self.on or self.scenario.rig
+        self.rig = rig_name(self.target)
+        # A recording's own scan rate replaces this once it is open.
+        self._period = 1 / (self.scenario.control.rate or self.scenario.robot.lidar.rate)
+
+    def contract_names(self) -> list[str]:
+        return list(with_implied(self.scenario.contracts, self.rig, self._period))
+
+    def execute(self) -> Result:
+        began, scenario = time.perf_counter(), self.scenario
+        refuse_unmeasurable(scenario.contracts, scenario.task_or_roam, self.rig)
+        agent = self._agent()
+        count, kind = scenario.count_on(self.rig), rig_type(self.rig)
+        sequential = count == "auto" and self.episode is None and kind.closed_loop
+        indices = np.arange((scenario.max_episodes if sequential else 1) if count == "auto" else count)
+        if self.episode is not None:
+            indices = np.array([self.episode])
+        result = Result(scenario.name, agent.name, self.target, self.seed, command=self._command(agent))
+        result.episodes += self.finished
+        try:
+            self._gather(result, agent, indices, sequential)
+        except KeyboardInterrupt:
+            result.error, result.error_status = "interrupted", INTERRUPTED
+        except HilError as error:
+            if isinstance(error, InputError) and not result.episodes:
+                raise
+            result.error, result.error_status = str(error), error.exit_status
+        result.episodes.sort(key=lambda each: each.index)
+        episodes = counted(result.episodes)
+        repeats = kind.closed_loop and all_alike(episodes)
+        if repeats:
+            result.notes.append(
+                f"All {len(episodes)} episodes are one deterministic episode repeated, which says nothing about "
+                "any other. Give the start a range, or add a random fault."
+            )
+        contracts = with_implied(scenario.contracts, self.rig, self._period)
+        if all(each.timed for each in contracts.values() if each.applies_to(self.rig)):
+            result.notes.append("The verdict is on timing only.")
+        result.contracts = judge(contracts, self.rig, Evidence(episodes, sequential, repeats), not result.error)
+        result.wall_time = time.perf_counter() - began
+        return result
+
+    def _agent(self) -> Agent:
+        spec = self.scenario.agent if self.agent is None else self.agent
+        if spec is None:
+            raise InputError(f"{self.scenario.name} names no agent. Give one with --agent, or add `agent:` to it.")
+        return load_agent(spec)
+
+    def _gather(self, result: Result, agent: Agent, indices: np.ndarray, sequential: bool) -> None:
+        active = {name: each for name, each in self.scenario.contracts.items() if each.applies_to(self.rig)}
+        metrics = {name: each.load() for name, each in active.items() if isinstance(each, Custom)}
+        stopping = Stopping(active.values(), rig_type(self.rig).real_time) if sequential else None
+        if stopping and any([stopping.settled_by(each) for each in self.finished]):  # noqa: C419
+            return
+        left = np.setdiff1d(indices, [each.index for each in self.finished])
+        if not len(left):
+            return
+        slots, room = slots_for(agent, self.target, len(left), self.batch), TRACE_BYTES
+        with open_loop(self.scenario, self.target, slots, self.options, self.watchers) as loop:
+            self._period = loop.period
+            episodes = self._in_order(loop, agent, left, result)
+            try:
+                for episode in episodes:
+                    episode.metrics |= {name: measure(episode) for name, measure in metrics.items()}
+                    room -= 0 if episode.trace is None else episode.trace.nbytes
+                    # A copy, since the trace is a view that would keep its whole batch in memory.
+                    episode.trace = episode.trace.copy() if room > 0 and episode.trace is not None else None
+                    result.episodes.append(episode)
+                    if self.progress:
+                        self.progress(len(result.episodes), len(indices))
+                    if stopping and not self._failing and stopping.settled_by(episode):
+                        break
+            finally:
+                episodes.close()
+                result.notes += loop.rig.notes
+                result.extras |= loop.rig.extras
+
+    def _in_order(
+        self, loop: Loop, agent: Agent, indices: np.ndarray, result: Result
+    ) -> Generator[Episode, None, None]:
+        """By index, so that where a run stops does not depend on which episodes happened to end first."""
+        waiting: dict[int, Episode] = {}
+        order = iter(indices.tolist())
+        wanted, failure = next(order, None), None
+        self._failing = False
+        try:
+            with driving(loop, agent, self.target) as driver:
+                for episode in play(driver, Chance.of(self.seed, indices)):
+                    waiting[episode.index] = episode
+                    while wanted in waiting:
+                        yield waiting.pop(wanted)
+                        wanted = next(order, None)
+                if driver.hangs >= MAX_HANGS and wanted is not None:
+                    result.notes.append(f"Stopped early: the agent hung {driver.hangs} times.")
+        except (HilError, KeyboardInterrupt) as error:
+            failure = error
+            if isinstance(error, RigError):
+                loop.abandon(Outcome.RIG_ERROR, str(error).partition("\n")[0])
+            waiting |= {episode.index: episode for episode in loop.collect()}
+        self._failing = True
+        yield from waiting.values()
+        if failure:
+            raise failure
+
+    def _command(self, agent: Agent) -> list[str]:
+        command = ["hil", "run", self.loaded.source]
+        if self.agent is not None:
+            command += [
+                "--agent",
+                os.fspath(self.agent) if isinstance(self.agent, str | Path) else agent.name,
+            ]
+        if self.on is not None:
+            command += ["--on", self.on]
+        for override in self.loaded.overrides:
+            command += ["--set", override]
+        return [*command, "--seed", str(self.seed)]
