@@ -1,0 +1,59 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# No deadline: a kernel compiles during its first example.
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def _unavailable(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def _only_loopback_is_up():
+    links = subprocess.run("ip -brief link show up", shell=True, capture_output=True, text=True, check=False)
+    return [line.split()[0] for line in links.stdout.splitlines()] == ["lo"]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    networked = any(item.get_closest_marker(name) for name in ("gazebo", "ros", "ray"))
+    if networked and not _only_loopback_is_up():
+        _unavailable("needs a network namespace with only loopback: run it through ci/isolated")
+
+
+@pytest.fixture(scope="session")
+def unavailable():
+    """Call with a reason when something a test needs is missing: a skip, or a failure in CI."""
+    return _unavailable
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("HIL_REAL_DATA"):
+        pytest.skip("HIL_REAL_DATA is not set")
+    return Path(os.environ["HIL_REAL_DATA"])
+
+
+@pytest.fixture(scope="session")
+def fixtures():
+    return Path(__file__).parent.parent / "fixtures"
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the real command in the test's own folder."""
+
+    def run(*arguments, **options):
+        options = {"cwd": tmp_path, "timeout": 300, "stdin": subprocess.DEVNULL} | options
+        command = [sys.executable, "-m", "hil", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+    return run
