@@ -1,0 +1,42 @@
+"""A part of a report that is not one run: a margin, a comparison, a sweep or learning curves."""
+
+from dataclasses import dataclass, field
+
+from hil.verdict.contract import Verdict
+
+
+@dataclass
+class Series:
+    name: str
+    x: list[float]
+    # NaN leaves a gap.
+    y: list[float]
+    # A band round the line, such as a confidence interval.
+    low: list[float] = field(default_factory=list)
+    high: list[float] = field(default_factory=list)
+    # A verdict for each point, which colours it.
+    verdicts: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Chart:
+    title: str
+    x_label: str
+    y_label: str
+    series: list[Series]
+    # Labelled upright and level lines, each at its value.
+    x_marks: dict[str, float] = field(default_factory=dict)
+    y_marks: dict[str, float] = field(default_factory=dict)
+    # "lines"; or "bars", where x holds the edges, one more than y.
+    kind: str = "lines"
+    log_x: bool = False
+
+
+@dataclass
+class Section:
+    title: str
+    verdict: Verdict | None = None
+    sentences: list[str] = field(default_factory=list)
+    # The first row is the heading.
+    table: list[list[str]] = field(default_factory=list)
+    charts: list[Chart] = field(default_factory=list)
