@@ -60,6 +60,8 @@ class Episode:
     # Dropped from later episodes once a run's traces fill their share of memory.
     trace: Records | None = field(repr=False, default=None)
     message: str = ""
+    # True and faulted scans, for the few episodes that a report plays: see `hil.report.tape`.
+    tape: Records | None = field(repr=False, default=None)
 
     @property
     def time(self) -> float:

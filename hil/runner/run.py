@@ -13,6 +13,7 @@ from hil.chance import Chance
 from hil.episode import Episode
 from hil.errors import HilError, InputError, RigError
 from hil.rigs import rig_name, rig_type
+from hil.runner import record
 from hil.runner.agent import Agent, load_agent
 from hil.runner.bench import BATCH, driving, open_loop, play, slots_for
 from hil.runner.drivers import MAX_HANGS
@@ -43,10 +44,14 @@ def run(
 ) -> Result:
     """Judge an agent against a scenario. The arguments are those of `hil run`.
 
-    Bad input raises InputError. A failed rig, or Ctrl-C, gives a result whose verdict is "error".
+    Bad input raises InputError. A failed rig gives a result whose verdict is "error".
     """
     loaded = scenario.overridden(set) if isinstance(scenario, Loaded) else load(scenario, set)
-    return Run(loaded, agent, on, episodes, seed, episode, options).execute()
+    result = Run(loaded, agent, on, episodes, seed, episode, options).execute()
+    if result.error_status == INTERRUPTED:
+        # A script that runs one scenario after another must stop too.
+        raise KeyboardInterrupt
+    return result
 
 
 @dataclass
@@ -73,6 +78,9 @@ class Run:
         if self.episode is not None and not 0 <= self.episode < 2**53:
             raise InputError(f"episodes are numbered from 0; there is no episode {self.episode}.")
         self.scenario = self.loaded.scenario
+        if self.scenario.repeat and self.episode is None:
+            self.seed, self.episode = self.scenario.repeat.seed, self.scenario.repeat.episode
+        self._loop: Loop | None = None
         self.target = self.on or self.scenario.rig
         self.rig = rig_name(self.target)
         # A recording's own scan rate replaces this once it is open.
@@ -112,6 +120,9 @@ class Run:
         if all(each.timed for each in contracts.values() if each.applies_to(self.rig)):
             result.notes.append("The verdict is on timing only.")
         result.contracts = judge(contracts, self.rig, Evidence(episodes, sequential, repeats), not result.error)
+        result.record = record.record(self.loaded, agent, self._period, sequential)
+        if self._loop:
+            result.record["scene"], self._loop = record.scene(self._loop, result), None
         result.wall_time = time.perf_counter() - began
         return result
 
@@ -132,7 +143,7 @@ class Run:
             return
         slots, room = slots_for(agent, self.target, len(left), self.batch), TRACE_BYTES
         with open_loop(self.scenario, self.target, slots, self.options, self.watchers) as loop:
-            self._period = loop.period
+            self._period, self._loop = loop.period, loop
             episodes = self._in_order(loop, agent, left, result)
             try:
                 for episode in episodes:

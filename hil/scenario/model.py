@@ -64,6 +64,11 @@ class Control(Settings):
     timeout: Period = 5.0
 
 
+class Repeat(Settings):
+    seed: int = 0
+    episode: int = Field(ge=0, lt=2**53)
+
+
 class Scenario(Settings):
     format: int = FORMAT
     name: Annotated[str, Field(coerce_numbers_to_str=True)] = "scenario"
@@ -80,6 +85,8 @@ class Scenario(Settings):
     episodes: Annotated[
         Count | dict[str, Count], PlainValidator(_counts, json_schema_input_type=Count | dict[str, Count])
     ] = "auto"
+    # Run just this episode, whatever the seed and the count: how a saved failure meets its noise again.
+    repeat: Repeat | None = None
     # Where auto gives up.
     max_episodes: int = Field(1000, ge=1, le=MAX_EPISODES)
     faults: Annotated[SerializeAsAny[Faults], PlainValidator(parse_faults), _ANY] = Field(default_factory=dict)

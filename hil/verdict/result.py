@@ -27,6 +27,8 @@ class Result:
     wall_time: float = 0.0
     # Further keys for the JSON, from the rig or the command.
     extras: dict[str, Any] = field(default_factory=dict)
+    # What was run, and in what world: see `hil.runner.record`.
+    record: dict[str, Any] = field(default_factory=dict, repr=False)
 
     @property
     def crashes(self) -> list[Episode]:
