@@ -19,6 +19,8 @@ class Sim(Rig):
     def __init__(self, argument: str, setup: Setup) -> None:
         if argument:
             raise InputError(f'the sim rig takes no argument, but got "{argument}".')
+        if setup.geometry.incomplete:
+            raise InputError(f"{setup.geometry.incomplete} Run it with --on gazebo.")
         robot = setup.robot
         self.allocate(setup.slots, robot)
         self._geometry = setup.geometry

@@ -40,6 +40,9 @@ def open_loop(
             raise InputError(f"{scenario.name} has no task, so it can only be replayed: use --on bag:PATH.")
         # A start that cannot be is the user's mistake; find it before a slow rig is up.
         scenario.task.open(Chance.of(0, np.arange(1)), geometry, scenario.robot.radius)
+    clearance = scenario.contracts.get("clearance")
+    if geometry.incomplete and clearance and clearance.applies_to(rig_name(on)):
+        raise InputError(f"clearance cannot be measured: {geometry.incomplete} Remove that contract.")
     rate = scenario.control.rate
     setup = Setup(scenario.robot, geometry, slots, rate and 1 / rate, options or {}, locate(".", on))
     rig = kind(on.partition(":")[2], setup)

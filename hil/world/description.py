@@ -16,6 +16,8 @@ class World(Settings):
     height: Size = 0.5
     obstacles: tuple[Obstacle, ...] = Field((), max_length=MAX_OBSTACLES)
     map: ExistingPath | None = None
+    # A Gazebo world.
+    sdf: ExistingPath | None = None
 
     @field_validator("walls")
     @classmethod

@@ -8,6 +8,7 @@ from hil.world import solids
 from hil.world.description import World
 from hil.world.lidar import Sensor
 from hil.world.occupancy import Occupancy, load_map
+from hil.world.sdf import SdfWorld, load_sdf
 from hil.world.shapes import Shape, edges
 
 _GROUP_SIZE = 32
@@ -19,6 +20,10 @@ class Geometry:
         self.occupancy: Occupancy | None = load_map(world.map) if world.map else None
         self.walls = edges(np.array(world.walls).reshape(-1, 2), closed=True)
         self.static = [obstacle.shape for obstacle in world.obstacles if obstacle.shape.static]
+        self.sdf: SdfWorld | None = load_sdf(world.sdf) if world.sdf else None
+        self.static += self.sdf.shapes if self.sdf else []
+        # Why the arrays are not the whole world, if they are not. Only Gazebo knows the rest.
+        self.incomplete = self.sdf.refusal() if self.sdf and self.sdf.unknown else ""
         # The obstacles that move or are placed at random, by their key in the scenario.
         self.placed: dict[str, Shape] = {
             f"world.obstacles.{index}.{obstacle.kind}": obstacle.shape
