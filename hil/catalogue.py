@@ -3,7 +3,7 @@
 import importlib
 import pkgutil
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from pydantic import create_model
@@ -22,7 +22,12 @@ def catalogue(package: str) -> dict[str, Any]:
 
 def section(word: str, types: dict[str, Any]) -> type[Settings]:
     """A model with one optional key for each of `types`."""
-    fields: dict[str, Any] = {name: (kind, None) for name, kind in types.items()}
+    return _section(word, tuple(types.items()))
+
+
+@lru_cache(maxsize=256)
+def _section(word: str, types: tuple[tuple[str, Any], ...]) -> type[Settings]:
+    fields: dict[str, Any] = {name: (kind, None) for name, kind in types}
     model: type[Settings] = create_model(f"{word.title()}s", __base__=Settings, **fields)
     model.key_word = word
     return model

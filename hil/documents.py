@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -49,6 +51,12 @@ class Document:
             causes = [problem for problem in problems if problem["type"] != "too_short"] or problems
             raise InputError("\n".join(dict.fromkeys(map(self._explain, causes[:10])))) from error
 
+    def _value(self, key: Key) -> Any:
+        try:
+            return reduce(getitem, key, self.data)
+        except (LookupError, TypeError):
+            return None
+
     def _explain(self, problem: ErrorDetails) -> str:
         key, kind, message = problem["loc"], problem["type"], problem["msg"]
         if kind == "bad_key":
@@ -62,7 +70,9 @@ class Document:
         else:
             message = message.replace("Input should", "should").replace("valid tuple", "list")
             message = message.replace("Tuple", "the list").replace(" after validation", "") + "."
-        name = ".".join(map(str, key))
+        # One item may stand for a list of one, whose index the user never wrote.
+        written = [part for at, part in enumerate(key) if part != 0 or isinstance(self._value(key[:at]), list)]
+        name = ".".join(map(str, written))
         return f"{self.where(key)}: {name}{': ' * bool(name)}{message}".replace(": is missing", " is missing")
 
 

@@ -33,8 +33,21 @@ def _existing(value: object) -> Path:
 
 
 ExistingPath = Annotated[Path, BeforeValidator(_existing)]
-# Lets one item stand for a list of one.
-Several = Annotated[tuple[T, ...], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])]
+
+
+class _OneOrMany:
+    """Lets one item stand for a list of one."""
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+        return listed.__get_pydantic_core_schema__(source, handler)
+
+    def __get_pydantic_json_schema__(self, core_schema: Any, handler: Any) -> Any:
+        many = handler(core_schema)
+        return {"anyOf": [many["items"], many]}
+
+
+Several = Annotated[tuple[T, ...], _OneOrMany()]
 
 
 def merge(under: Any, over: Any) -> Any:

@@ -57,3 +57,37 @@ def cli(tmp_path):
         return subprocess.run(command, capture_output=True, text=True, check=False, **options)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def open_floor():
+    """Makes a scenario: a robot at the origin that changes speed at once, with a wall 3 m ahead."""
+    from hil.settings import merge
+
+    instant = {"max_acceleration": 1e9, "max_angular_acceleration": 1e9}
+    scenario = {
+        "robot": {"preset": "dei_turtlebot", **instant},
+        "world": {"obstacles": [{"wall": {"points": [[3, -50], [3, 50]]}}]},
+        "task": {"kind": "roam", "time_limit": 2},
+        "control": {"rate": 5},
+        "episodes": 1,
+        "contracts": {"success_rate": {"at_least": 1, "confidence": "none"}},
+    }
+    return lambda **changes: merge(scenario, changes)
+
+
+@pytest.fixture(scope="session")
+def watch():
+    """Runs a scenario with a constant command, or an agent, and returns the result and every observation."""
+    import hil
+
+    def run(scenario, command=(0.0, 0.0), **options):
+        seen = []
+
+        def act(obs):
+            seen.append(obs)
+            return command(obs) if callable(command) else command
+
+        return hil.run(scenario, act, **options), seen
+
+    return run

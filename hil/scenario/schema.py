@@ -32,4 +32,7 @@ def json_schema() -> dict[str, Any]:
         faults=(faults_model | None, None),
         contracts=(Contracts | None, None),
     )
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **whole.model_json_schema()}
+    schema = whole.model_json_schema()
+    # Otherwise a misspelt contract would pass for a user's own.
+    schema["$defs"]["Custom"]["required"] = ["metric"]
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

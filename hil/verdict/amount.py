@@ -61,6 +61,4 @@ class Amount(Contract):
     def _summary(self, values: Floats) -> float:
         if self.statistic == "mean":
             return float(values.mean())
-        if np.isinf(values).all():
-            return float(np.median(values))
         return float(np.percentile(values, 50 if self.statistic == "median" else float(self.statistic[1:])))

@@ -1,3 +1,5 @@
+import numpy as np
+
 from hil.arrays import Floats
 from hil.episode import Traces
 from hil.tasks.task import Task
@@ -11,4 +13,6 @@ class Clearance(Amount):
 
     @staticmethod
     def measure(traces: Traces, task: Task) -> Floats:
-        return traces.last("clearance")
+        gaps = traces.last("clearance")
+        # With no obstacle known there is nothing to be clear of, which is not a measurement.
+        return np.where(np.isinf(gaps), np.nan, gaps)
