@@ -99,7 +99,7 @@ class Latency(Fault):
     jitter: DurationSpan = ZERO
 
     def seconds(self, draw: Draw) -> Floats:
-        if self.jitter == ZERO:
+        if not self.jitter.high:
             return draw["delay"]
         return np.maximum(draw["delay"] + draw["jitter"] * (2 * draw.uniform()[:, 0] - 1), 0)
 

@@ -34,11 +34,13 @@ class CommandStream:
         for armed in self._armed:
             armed.reset(slots, chance)
 
-    def send(self, commands: Floats, leaving: Floats) -> None:
-        slots = (self._state["outcome"] == 0).nonzero()[0]
-        stamps = leaving[slots]
-        self._line.send(slots, commands[slots], stamps, stamps + self._delays.seconds(slots, stamps, self._sent[slots]))
-        self._sent[slots] += 1
+    def send(self, slots: Ints, commands: Floats, leaving: Floats) -> None:
+        """`slots` are those that decided, and `leaving` is when each slot's command leaves the agent."""
+        rows = ALL if len(slots) == len(commands) else slots
+        stamps = leaving[rows]
+        self._line.send(slots, commands[rows], stamps, stamps + self._delays.seconds(rows, stamps, self._sent[rows]))
+        # Also for the others: they have ended, and a reset starts their count again.
+        self._sent += 1
 
     def at_wheels(self, until: Floats) -> Floats:
         """The commands that act now. Brings `until` forward to when one of them changes."""

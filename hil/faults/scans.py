@@ -62,13 +62,13 @@ class ScanStream:
         self._taken[slots] = 0
 
     def receive(self) -> None:
-        rows = rows_where(self._counts != self._taken)
-        slots = self._slots[rows]
-        if len(slots):
+        # Most calls find no new scan, and comparing bytes is the quickest way to know.
+        if self._counts.tobytes() != self._taken.tobytes():
+            rows = rows_where(self._counts != self._taken)
             self._taken[:] = self._counts
             stamps = self._stamps[rows].copy()
             ranges, arrivals = self._faults.apply(rows, self._ranges[rows], stamps, self._taken[rows])
-            self.line.send(slots, ranges, stamps, arrivals)
+            self.line.send(self._slots[rows], ranges, stamps, arrivals)
         self.line.deliver(self._state)
 
 

@@ -1,6 +1,7 @@
 """The `faults` section of a scenario."""
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import TypeVar
 
 import numpy as np
@@ -44,8 +45,8 @@ class Delays:
             armed.reset(slots, chance)
 
     def seconds(self, rows: Rows, times: Floats, counts: Ints) -> Floats:
-        total = np.zeros(len(times))
+        each = []
         for armed in self._armed:
             seconds = armed.fault.seconds(Draw(armed, rows, counts))
-            total += seconds * armed.active(rows, times) if armed.windowed else seconds
-        return total
+            each.append(seconds * armed.active(rows, times) if armed.windowed else seconds)
+        return reduce(np.add, each) if each else np.zeros(len(times))

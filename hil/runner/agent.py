@@ -7,7 +7,7 @@ from importlib.metadata import entry_points
 from typing import Any
 
 from hil import references
-from hil.errors import InputError, unknown
+from hil.errors import HilError, InputError, unknown
 
 # A package adds named agents under the first group. Under the second it adds functions that take the
 # user's text and return an agent, or None if the text is not theirs.
@@ -47,7 +47,12 @@ class Agent:
 
     def call_hook(self, name: str, *arguments: Any) -> None:
         if not self.is_class and callable(hook := getattr(self.source, name, None)):
-            hook(*arguments)
+            try:
+                hook(*arguments)
+            except HilError:
+                raise
+            except Exception as error:
+                raise InputError(f"{name}() of the agent {self.name} raised {references.describe(error)}") from error
 
 
 def named_agents() -> dict[str, Any]:

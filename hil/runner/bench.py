@@ -16,7 +16,7 @@ from hil.runner.agent import Agent
 from hil.runner.drivers import MAX_HANGS, BatchDriver, Driver
 from hil.runner.loop import Loop, Watcher
 from hil.runner.watchdog import Watchdog
-from hil.scenario.model import Scenario
+from hil.scenario.model import MAX_DECISIONS, Scenario
 from hil.settings import locate
 from hil.tasks.task import Opening
 from hil.world.geometry import Geometry
@@ -43,6 +43,8 @@ def open_loop(
     clearance = scenario.contracts.get("clearance")
     if geometry.incomplete and clearance and clearance.applies_to(rig_name(on)):
         raise InputError(f"clearance cannot be measured: {geometry.incomplete} Remove that contract.")
+    # Long episodes run fewer at a time, so that their traces fit in memory.
+    slots = min(slots, MAX_DECISIONS // scenario.decisions)
     rate = scenario.control.rate
     setup = Setup(scenario.robot, geometry, slots, rate and 1 / rate, options or {}, locate(".", on))
     rig = kind(on.partition(":")[2], setup)

@@ -133,7 +133,7 @@ class Loop:
         if clock.issue(*self._issuing, self._trace) == self._trace.shape[1]:
             self._trace = doubled(self._trace)
         if self._wheels is not None:
-            self._wheels.send(self.commands, self._leaving)
+            self._wheels.send(self.running, self.commands, self._leaving)
         for watcher in self.watchers:
             watcher.decided(self)
         self._settle(-1)

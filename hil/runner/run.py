@@ -18,7 +18,7 @@ from hil.runner.agent import Agent, load_agent
 from hil.runner.bench import BATCH, driving, open_loop, play, slots_for
 from hil.runner.drivers import MAX_HANGS
 from hil.runner.loop import Loop, Watcher
-from hil.scenario.loading import Loaded, Overrides, load
+from hil.scenario.loading import IN_MEMORY, Loaded, Overrides, load
 from hil.state import Outcome
 from hil.verdict.contract import Evidence
 from hil.verdict.custom import Custom
@@ -189,6 +189,8 @@ class Run:
             raise failure
 
     def _command(self, agent: Agent) -> list[str]:
+        if self.loaded.source == IN_MEMORY or "<" in agent.name or agent.name.startswith("__main__:"):
+            return []
         command = ["hil", "run", self.loaded.source]
         if self.agent is not None:
             command += [

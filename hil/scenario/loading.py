@@ -15,6 +15,8 @@ from hil.shipped import shipped
 
 SUFFIX = ".scenario.yaml"
 MAX_EXTENDS = 16
+# The source of a scenario that was given as a mapping.
+IN_MEMORY = "<scenario>"
 
 Overrides = Iterable[str] | Mapping[str, Any]
 
@@ -64,7 +66,7 @@ def find(name: str | Path) -> Path:
 def load(source: str | Path | Mapping[str, Any], overrides: Overrides = ()) -> Loaded:
     """`source` is a shipped name, a path, or what a file would hold."""
     if isinstance(source, Mapping):
-        name = "scenario"
+        name = IN_MEMORY
         document = _extended(Document(json.loads(json.dumps(source, default=str)), {(): name}), [])
     else:
         path, name = find(source), str(source)

@@ -1,8 +1,9 @@
 """A scenario, composed of the models of the layers below."""
 
+import math
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PlainValidator, SerializeAsAny, WithJsonSchema, field_validator
+from pydantic import Field, PlainValidator, SerializeAsAny, WithJsonSchema, field_validator, model_validator
 
 from hil import units
 from hil.errors import unknown
@@ -19,6 +20,7 @@ from hil.world.robot import Robot
 
 FORMAT = 1
 MAX_EPISODES = 1_000_000
+MAX_DECISIONS = 2_000_000
 
 Count = int | Literal["auto"]
 _ANY = WithJsonSchema({})
@@ -98,6 +100,20 @@ class Scenario(Settings):
         if version != FORMAT:
             raise ValueError(f"this hil reads format {FORMAT}, not {version}. Upgrade hil.")
         return version
+
+    @model_validator(mode="after")
+    def _episodes_fit_in_memory(self) -> "Scenario":
+        if self.decisions > MAX_DECISIONS:
+            message = (
+                f"at this rate the time limit allows {self.decisions:,} decisions; the limit is {MAX_DECISIONS:,}."
+            )
+            raise bad_key("task", message)
+        return self
+
+    @property
+    def decisions(self) -> int:
+        """The most that one episode can take, in closed loop."""
+        return math.ceil(self.task.time_limit * (self.control.rate or self.robot.lidar.rate)) if self.task else 1
 
     @property
     def task_or_roam(self) -> Task:

@@ -22,7 +22,7 @@ class Result:
     # Why the run did not finish, and the exit status for that.
     error: str = ""
     error_status: int = 0
-    # The command line that repeats the run.
+    # The command line that repeats the run; empty if the scenario or the agent existed only in Python.
     command: list[str] = field(default_factory=list, repr=False)
     wall_time: float = 0.0
     # Further keys for the JSON, from the rig or the command.
@@ -58,6 +58,8 @@ class Result:
 
     def repeat(self, episode: int) -> str:
         """The command that runs just one episode again."""
+        if not self.command:
+            return f"hil.run(..., seed={self.seed}, episode={episode})"
         return shlex.join([*self.command, "--episode", str(episode)])
 
 

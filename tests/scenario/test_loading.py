@@ -95,6 +95,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(write, saved):
         (" {at_most: 2.6 m}", "", ":21: contracts.distance: needs at_least or at_most."),
         (" {at_most: 2.6 m}", " 2.6", ":21: contracts.distance: expected keys with values"),
         ("2.6 m}", "2.6 m, rigs: [gazbo]}", 'unknown rig "gazbo". Did you mean "gazebo"?'),
+        ("25 s", "1000 h", ":9: at this rate the time limit allows 18,000,000 decisions"),
         ("episodes: 100", "episodes: 0", ':15: episodes: expected "auto" or a whole number'),
         ("episodes: 100", "episodes: 1e9", "beyond the limit"),
         ("name: doorway", "format: 2", ":1: format: this hil reads format 1, not 2"),
