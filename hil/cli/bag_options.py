@@ -1,0 +1,15 @@
+"""Options of the commands that read a recording."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+Scenario = Annotated[str | None, Option("--scenario", metavar="SCENARIO", help="A path or a shipped name.")]
+Scan = Annotated[str | None, Option("--scan", metavar="TOPIC", help="The scan topic, where there are several.")]
+Pose = Annotated[str | None, Option("--pose", metavar="TOPIC", help="The pose topic, or tf, or none.")]
+Start = Annotated[str | None, Option("--start", metavar="TIME", help="Begin this long after the first scan.")]
+Until = Annotated[str | None, Option("--until", metavar="TIME", help="End this long after the first scan.")]
+
+
+def chosen(**options: Any) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if value is not None}

@@ -1,0 +1,85 @@
+import json as json_module
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from hil.cli import bag_options, options
+
+if TYPE_CHECKING:
+    from hil.verdict.result import Result
+
+
+def command(
+    bag: Annotated[str, Argument(metavar="BAG", help="A ROS 1 or ROS 2 recording, or a folder of them.")],
+    agent: options.Agent = None,
+    scenario: bag_options.Scenario = None,
+    scan: bag_options.Scan = None,
+    pose: bag_options.Pose = None,
+    goal: Annotated[str | None, Option("--goal", metavar="X,Y", help="In the frame of the recorded poses.")] = None,
+    start: bag_options.Start = None,
+    until: bag_options.Until = None,
+    overrides: options.Set = None,
+    baseline: Annotated[
+        Path | None, Option("--baseline", metavar="FILE", help="Compare the commands with it. A folder for a suite.")
+    ] = None,
+    update: Annotated[bool, Option("--update-baseline", help="Accept the commands as the baseline.")] = False,
+    episodes: options.Episodes = None,
+    episode: options.Episode = None,
+    seed: options.Seed = 0,
+    out: options.Out = None,
+    junit: options.Junit = None,
+    json: options.Json = False,
+) -> None:
+    """Feed a recording to an agent, in open loop."""
+    from hil.cli.reporting import Reporter
+    from hil.errors import InputError
+    from hil.recordings.baseline import beside
+    from hil.runner import replays
+    from hil.runner.run import Run
+    from hil.verdict.result import Result
+
+    chosen = bag_options.chosen(
+        scan=scan, pose=pose, goal=goal and goal.strip("[]()").split(","), start=start, until=until
+    )
+    settings = [*(overrides or ()), *(f"replay.{key}={json_module.dumps(value)}" for key, value in chosen.items())]
+    path = replays.find(bag)
+    reporter = Reporter(json, out, junit)
+
+    def work(recording: Path, scenario: str | None, file: Path | None) -> "Result":
+        own = [*settings, *[f"contracts.baseline.file={json_module.dumps(str(file))}"] * bool(file)]
+        loaded, read = replays.prepare(recording, scenario, own + ["contracts.baseline.update=true"] * update)
+        run = Run(loaded, agent, f"bag:{recording}", episodes, seed, episode, {"recording": read})
+        run.watchers = reporter.watchers()
+        result = run.execute()
+        given = [
+            ("--scenario", scenario),
+            ("--agent", agent),
+            *(("--set", each) for each in own),
+            ("--seed", str(seed)),
+        ]
+        result.command = [
+            "hil",
+            "replay",
+            str(recording),
+            *(part for pair in given if pair[1] for part in pair if part),
+        ]
+        return result
+
+    def members() -> list[tuple[Path, str | None, Path | None]]:
+        if not (suite := replays.suite(path)):
+            return [(path, scenario, baseline)]
+        if baseline and baseline.is_file():
+            raise InputError(f"{bag} is a suite, with a baseline for each recording. Give --baseline their folder.")
+        files = [baseline / beside(each).name if baseline else beside(each) for each in suite]
+        # Once one recording has a baseline, none may lack it.
+        wanted = baseline or any(file.exists() for file in files)
+        return [
+            (each, scenario or replays.own_scenario(each), file if wanted else None)
+            for each, file in zip(suite, files, strict=True)
+        ]
+
+    for recording, *rest in members():
+        reporter.judge(partial(work, recording, *rest), Result(recording.name, agent or "", f"bag:{recording}", seed))
+    reporter.exit()

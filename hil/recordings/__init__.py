@@ -1,0 +1,1 @@
+"""Bags and MCAP: read, write, normalise, fit, map."""

@@ -1,0 +1,75 @@
+"""The commands that were accepted for a recording: JSON with one decision on each line, so that a diff reads well."""
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hil import files, stored
+from hil.arrays import Floats
+from hil.errors import InputError
+
+FORMAT = 1
+SUFFIX = ".baseline.json"
+COLUMNS = ["episode", "time", "linear", "angular"]
+DECIMALS = 6
+
+_UPDATE = "Review the change, then accept it with --update-baseline."
+
+
+def stem(recording: Path) -> str:
+    return re.sub(r"\.(bag|mcap|db3)(\.active|\.zstd)?$", "", recording.absolute().name)
+
+
+def beside(recording: Path) -> Path:
+    return recording.absolute().with_name(stem(recording) + SUFFIX)
+
+
+def _parse(path: Path) -> tuple[dict[str, Any], Floats]:
+    data = stored.read_json(path, "baseline", FORMAT)
+    try:
+        table = np.array(data["commands"], float).reshape(len(data["commands"]), len(COLUMNS))
+        if data["columns"] != COLUMNS or not np.isfinite(table).all():
+            raise ValueError
+        return dict(data["made_from"]), table
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged, or is not a baseline.") from error
+
+
+def read(path: Path, made_from: Mapping[str, Any]) -> dict[int, Floats]:
+    """(time, linear, angular) of each decision, by episode. `made_from` must be what it was written with."""
+    if not path.exists():
+        raise InputError(f"the baseline {path} does not exist. Make it with --update-baseline.")
+    made, table = _parse(path)
+    for key, value in json.loads(json.dumps(made_from)).items():
+        if made.get(key) != value:
+            what = {"recording": "from another recording", "faults": "with other faults"}.get(
+                key, f"with another {key}"
+            )
+            raise InputError(f"{path} was made {what}: {json.dumps(made.get(key))}, not {json.dumps(value)}. {_UPDATE}")
+    return {int(episode): table[table[:, 0] == episode, 1:] for episode in np.unique(table[:, 0])}
+
+
+def check_replaceable(path: Path) -> None:
+    """A baseline that a merge has damaged may be replaced; any other file may not."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name the baseline's file.")
+    if path.exists() and path.stat().st_size:
+        with path.open("rb") as file:
+            start = file.read(4096)
+        if b'"made_from"' not in start:
+            raise InputError(f"{path} is not a baseline, so it is not overwritten. Choose another name.")
+
+
+def write(path: Path, made_from: Mapping[str, Any], agent: str, episodes: Mapping[int, Floats]) -> None:
+    head = {"format": FORMAT, "made_from": made_from, "agent": agent, "columns": COLUMNS}
+    lines = [f" {json.dumps(key)}: {json.dumps(value)}," for key, value in head.items()]
+    rows = [
+        f"  {[episode, *row]}"
+        for episode, decisions in sorted(episodes.items())
+        for row in (decisions.round(DECIMALS) + 0.0).tolist()
+    ]
+    files.write(path, "\n".join(["{", *lines, ' "commands": [', ",\n".join(rows), " ]", "}", ""]))

@@ -1,0 +1,222 @@
+"""A recording in hil's own terms: one clock, one scan layout, poses in the plane."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hil.arrays import Floats, Ints, Ranges, Records
+from hil.errors import InputError
+from hil.recordings import container, layout
+from hil.recordings.frames import Frames, compose, planar
+from hil.recordings.route import Route, find_route, followed_frame
+from hil.recordings.selection import Mounting, Selection
+from hil.recordings.tables import BATCH, Tables
+from hil.recordings.timeline import SECOND, Timeline
+from hil.recordings.topics import Topics, listing
+from hil.state import INSTANT
+from hil.world.lidar import Mount
+
+# Of what hil's own recordings say about themselves.
+FORMAT = 1
+# A silence of this many periods is a gap.
+GAP = 2.5
+
+
+class Recording:
+    """Reads `path` once. The scans stay in a temporary file, and `ranges` fetches them.
+
+    `times` are those of the scans, in seconds from the first; all other times are on the same clock.
+    `assumed` is the mounting to use if the recording does not give one.
+    """
+
+    def __init__(self, path: Path, selection: Selection | None = None, assumed: Mount | None = None) -> None:
+        self.path, self.name, self.selection = path, path.resolve().name, selection or Selection()
+        with container.opened(path) as files:
+            self.format = files.storages[0].format
+            try:
+                self.topics = Topics(self.name, files.connections, self.selection)
+                tables = Tables(files, self.topics)
+                self._readings = tables[self.topics.scan].readings
+                # Sentences on what was lost, changed or assumed.
+                self.notes = files.losses
+                scans, laser = self._usable_scans(tables)
+            except InputError as error:
+                raise InputError(" ".join([*files.losses, str(error)])) from error
+        # What `hil.runner.recorder` wrote, if the recording is one of hil's own.
+        self.about = self._about(tables.about)
+        self.timeline = Timeline(scans, as_received=bool(self.about))
+        frames = Frames([tables[topic] for topic in self.topics.transforms], tables.names, self.timeline)
+        base = frames.base(laser, followed_frame(self.topics, tables)[1])
+        self._describe_sensor(frames, base, laser, assumed or Mount())
+        self.route: Route | None = find_route(
+            self.name, self.selection.pose, self.topics, tables, self.timeline, frames, base
+        )
+        # (time, linear, angular) of each recorded command, and (time, x, y) of each goal.
+        self.commands, self.goals = self._commands(tables), self._goals(tables, frames)
+        self._cut()
+        self._note_flaws()
+        self._held: tuple[int, Ranges] = 0, np.empty((0, 0), np.float32)
+
+    def _usable_scans(self, tables: Tables) -> tuple[Records, str]:
+        table = tables[self.topics.scan]
+        scans, topic = table.whole(), table.topic.name
+        if not len(scans):
+            raise InputError(f"none of the messages on {topic} in {self.name} is a whole scan with beams and angles.")
+        if len(scans) < table.count:
+            self.notes.append(f"{table.count - len(scans):,} scans are damaged or empty, and are left out.")
+        frames, counts = np.unique(scans["frame"], return_counts=True)
+        laser = frames[counts.argmax()]
+        if len(frames) > 1:
+            names = ", ".join(tables.names[frame] for frame in frames)
+            self.notes.append(f"{topic} mixes the lasers {names}; only {tables.names[laser]} is used.")
+        return scans[scans["frame"] == laser], tables.names[laser]
+
+    def _about(self, texts: list[bytes]) -> dict[str, Any]:
+        # Several of them merged into one file are no longer one episode.
+        if len(texts) != 1:
+            return {}
+        try:
+            about = dict(json.loads(texts[0].rstrip(b"\0")))
+        except (ValueError, TypeError) as error:
+            raise InputError(f"what {self.name} says about its episode is damaged: {error}.") from error
+        if about.get("format") != FORMAT:
+            raise InputError(f"{self.name} is in format {about.get('format')}; this hil reads {FORMAT}. Upgrade hil.")
+        return about
+
+    def _describe_sensor(self, frames: Frames, base: str | None, laser: str, assumed: Mount) -> None:
+        scans, selection = self.timeline.scans, self.selection
+        found = selection.mount or frames.mounting(base, laser)
+        self.mounting_known = found is not None
+        self.mounting = found or Mounting(x=assumed.x, y=assumed.y, yaw=assumed.yaw)
+        if not found:
+            self.notes.append(
+                f'The mounting of "{laser}" is unknown, as tf does not link it to the robot; assumed: {self.mounted}. '
+                "State it with replay.mount."
+            )
+        stated = float(np.nan_to_num(scans["period"][0]))
+        period = self.timeline.period or (stated if stated > 0 else 0.1)
+        rate = self.about.get("rate") or min(float(f"{1 / period:.4g}"), 1000)
+        limits = (*selection.range, "") if selection.range else layout.find_limits(scans, rate, self._readings)
+        least, most, reason = limits
+        if reason:
+            self.notes.append(
+                f"The laser {reason} {least:g} to {most:g} m, which is used. Change it with replay.range."
+            )
+        self.sensor = layout.find_sensor(self.name, scans, self.mounting, rate, least, most)
+
+    @property
+    def mounted(self) -> str:
+        mounting = self.mounting
+        place = f"x {mounting.x:.3g} m, y {mounting.y:.3g} m, yaw {np.degrees(mounting.yaw):.4g}°"
+        return place + ", upside down" * mounting.upside_down
+
+    def _commands(self, tables: Tables) -> Floats:
+        if len(self.topics.commands) != 1:
+            return np.empty((0, 3))
+        table = tables[self.topics.commands[0]].whole()
+        times = self.timeline.arrivals(table)
+        return np.column_stack([times, table["twist"]])[np.argsort(times, kind="stable")]
+
+    def _goals(self, tables: Tables, frames: Frames) -> Floats:
+        if not (self.topics.goals and self.route):
+            return np.empty((0, 3))
+        table = tables[self.topics.goals[0]]
+        given, goals = table.whole()["frame"], planar([table])
+        times, places = self.timeline.arrivals(goals), goals["pose"]
+        for number in np.unique(given):
+            frame, rows = tables.names[number], given == number
+            if frame in (self.route.frame, ""):
+                continue
+            if followed := frames.follow(self.route.frame, frame, times[rows]):
+                places[rows] = compose(followed[1], places[rows])
+            else:
+                self.notes.append(f'tf does not link the goal\'s "{frame}" to "{self.route.frame}"; taken to be one.')
+        return np.column_stack([times, places[:, :2]])[np.argsort(times, kind="stable")]
+
+    def _cut(self) -> None:
+        times, until = self.timeline.times, self.selection.until
+        inside = (times >= self.selection.start - INSTANT) & (times <= (until or np.inf) + INSTANT)
+        if not inside.any():
+            raise InputError(f"{self.name} has no scan in the part asked for; its scans span {times[-1]:.4g} s.")
+        self.scans, start = self.timeline.scans[inside], times[inside][0]
+        self.times: Floats = times[inside] - start
+        # How old each scan was when it was used. Only hil's own recordings know.
+        self.ages: Floats = (self.scans["received"] - self.scans["stamp"]) / SECOND * bool(self.about)
+        for others in (self.commands[:, 0], self.goals[:, 0], *([self.route.times] if self.route else [])):
+            others -= start
+        self._batches = self.scans["row"] // BATCH
+
+    @property
+    def gaps(self) -> Floats:
+        """How long each silence of the scans lasted."""
+        intervals = np.diff(self.times)
+        return intervals[intervals * self.sensor.lidar.rate > GAP]
+
+    def _note_flaws(self) -> None:
+        timeline, route, notes = self.timeline, self.route, self.notes
+        if not (timeline.by_stamps or self.about):
+            notes.append("The scans' header stamps do not advance, so their record times are used.")
+        if timeline.jumps:
+            notes.append(
+                f"Jumps of the clock, back or ahead: {timeline.jumps}. The parts are played one after another."
+            )
+        if timeline.stale:
+            notes.append(f"Stale or repeated scans left out: {timeline.stale:,}.")
+        if len(self.gaps):
+            notes.append(f"Gaps in the scans: {len(self.gaps):,}, the longest {self.gaps.max():.3g} s.")
+        if len(self.topics.commands) > 1:
+            notes.append(f"Commands may be on {listing(self.topics.commands)}. Choose with replay.cmd_vel.")
+        if route is None:
+            notes.append("The robot's pose is not known, so pose and velocity are zero.")
+            return
+        if route.correction:
+            notes.append(f"The clock of {route.source} is {route.correction:+.4g} s from the scans'; corrected.")
+        if route.times[0] > 1 or route.times[-1] < self.times[-1] - 1:
+            notes.append(f"{route.source} covers only {route.times[0]:.4g} to {route.times[-1]:.4g} s of the scans.")
+
+    def answers(self, times: Floats) -> Floats:
+        """The recorded (linear, angular) that followed each of rising `times`: the last before the next. NaN if none."""
+        ends = np.append(times[1:], times[-1] + 1 / self.sensor.lidar.rate) - 10 * INSTANT
+        return np.concatenate([[[np.nan] * 2], self.commands[:, 1:]])[np.searchsorted(self.commands[:, 0], ends)]
+
+    def readings(self, indices: Ints) -> Ranges:
+        """Scans from one batch as the driver gave them, each padded to the longest."""
+        return self._readings[self._batches[indices[0]]][self.scans["row"][indices] % BATCH]
+
+    def batches(self, indices: Ints | None = None) -> Iterator[Ints]:
+        """Rising `indices`, by default of all scans, in the parts that are stored together."""
+        indices = np.arange(len(self.times)) if indices is None else indices
+        yield from filter(len, np.split(indices, np.flatnonzero(np.diff(self._batches[indices])) + 1))
+
+    def ranges(self, indices: Ints | None = None) -> Ranges:
+        """The scans at rising `indices`, by default all, laid out as `sensor` and encoded as `hil.world.lidar` says."""
+        parts = [
+            layout.normalise(self.readings(part), self.scans[part], self.mounting, self.sensor)
+            for part in self.batches(indices)
+        ]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def scan(self, index: int) -> Ranges:
+        """One of `ranges`. Quick where scans are asked for in order."""
+        first, held = self._held
+        if not first <= index < first + len(held):
+            end = np.searchsorted(self._batches, self._batches[index], "right")
+            first, held = self._held = index, self.ranges(np.arange(index, end))
+        scan: Ranges = held[index - first]
+        return scan
+
+    @cached_property
+    def digest(self) -> str:
+        """Tells recordings apart by the scans and poses used, whatever the file is called or packed in."""
+        digest = hashlib.sha256(np.round(self.times, 6).tobytes())
+        for part in self.batches():
+            readings = self.readings(part)
+            digest.update(readings[np.arange(readings.shape[1]) < self.scans["beams"][part, None]].tobytes())
+        if self.route:
+            digest.update(np.round(self.route.values[:, :2] * 1e4 + 0.123).astype(np.int64).tobytes())
+        return digest.hexdigest()[:16]

@@ -1,0 +1,39 @@
+"""Arrays kept in a temporary file, so that a long recording does not have to fit in memory."""
+
+import os
+import weakref
+from collections.abc import Iterator
+from tempfile import SpooledTemporaryFile, gettempdir
+
+import numpy as np
+
+from hil.arrays import Records
+from hil.errors import InputError
+
+_IN_MEMORY = 4_000_000
+
+
+class Spool:
+    def __init__(self) -> None:
+        self._file = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._places: list[tuple[int, np.dtype[np.generic], tuple[int, ...]]] = []
+
+    def append(self, array: Records) -> None:
+        try:
+            self._places.append((self._file.seek(0, os.SEEK_END), array.dtype, array.shape))
+            self._file.write(array.tobytes())
+            self._file.flush()
+        except OSError as error:
+            raise InputError(f"cannot write to {gettempdir()}: {error.strerror}. Set TMPDIR.") from error
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __getitem__(self, index: int) -> Records:
+        position, dtype, shape = self._places[index]
+        self._file.seek(position)
+        return np.frombuffer(self._file.read(int(np.prod(shape)) * dtype.itemsize), dtype).reshape(shape)
+
+    def __iter__(self) -> Iterator[Records]:
+        return (self[index] for index in range(len(self)))

@@ -1,0 +1,111 @@
+"""New recordings, written whole or not at all."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rosbags import rosbag1, rosbag2
+from rosbags.interfaces import (
+    Connection,
+    Qos,
+    QosDurability,
+    QosHistory,
+    QosLiveliness,
+    QosReliability,
+    QosTime,
+)
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from hil import files
+from hil.errors import InputError
+from hil.recordings import messages
+
+Writer = rosbag1.Writer | rosbag2.Writer
+
+_NEVER = QosTime(0, 0)
+_LATCHED = Qos(
+    QosHistory.KEEP_LAST,
+    1,
+    QosReliability.RELIABLE,
+    QosDurability.TRANSIENT_LOCAL,
+    _NEVER,
+    _NEVER,
+    QosLiveliness.AUTOMATIC,
+    _NEVER,
+    False,
+)
+
+
+@cache
+def typestore(ros1: bool) -> Typestore:
+    store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_HUMBLE)
+    if messages.TF not in store.types:
+        store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", messages.TF))
+    return store
+
+
+@contextmanager
+def creating(path: Path, mcap: bool = True) -> Iterator[Writer]:
+    """A ROS 1 bag, a bare .mcap or .db3, or else a rosbag2 folder whose storage `mcap` chooses."""
+    if path.exists() or path.is_symlink():
+        raise InputError(f"{path} exists, and hil overwrites no recording. Choose another name.")
+    with files.writing(path) as draft:
+        if path.suffix == ".bag":
+            with rosbag1.Writer(draft) as first:
+                yield first
+            return
+        bare, mcap = path.suffix in (".mcap", ".db3"), path.suffix == ".mcap" or (mcap and path.suffix != ".db3")
+        folder = draft.with_name("rosbag2") if bare else draft
+        storage = rosbag2.StoragePlugin.MCAP if mcap else rosbag2.StoragePlugin.SQLITE3
+        # Version 8 is the newest whose QoS Humble reads.
+        second = rosbag2.Writer(folder, version=8, storage_plugin=storage)
+        if mcap:
+            second.set_compression(rosbag2.CompressionMode.STORAGE, rosbag2.CompressionFormat.ZSTD)
+        with second:
+            yield second
+        if bare:
+            (folder / f"{folder.name}{path.suffix}").rename(draft)
+
+
+class Publisher:
+    """Writes standard messages, given as nested dicts whose missing fields are zero."""
+
+    def __init__(self, writer: Writer) -> None:
+        self._writer, self._ros1 = writer, isinstance(writer, rosbag1.Writer)
+        self._store = typestore(self._ros1)
+        self._connections: dict[str, Connection] = {}
+
+    def publish(self, topic: str, kind: str, time: int, message: dict[str, Any], latched: bool = False) -> None:
+        writer, store = self._writer, self._store
+        if topic not in self._connections:
+            self._connections[topic] = (
+                writer.add_connection(topic, kind, typestore=store, latching=int(latched))
+                if isinstance(writer, rosbag1.Writer)
+                else writer.add_connection(topic, kind, typestore=store, offered_qos_profiles=[_LATCHED] * latched)
+            )
+        serialise = store.serialize_ros1 if self._ros1 else store.serialize_cdr
+        writer.write(self._connections[topic], time, serialise(_build(store, kind, message), kind))
+
+
+def header(frame: str, time: int) -> dict[str, Any]:
+    return {"frame_id": frame, "stamp": {"sec": time // 10**9, "nanosec": time % 10**9}}
+
+
+def _build(store: Typestore, kind: str, given: dict[str, Any]) -> object:
+    fields: Any = store.fielddefs[kind][1]
+    return store.types[kind](*(_field(store, node.name, detail, given.get(name)) for name, (node, detail) in fields))
+
+
+def _field(store: Typestore, node: str, detail: Any, value: Any) -> Any:
+    if node == "NAME":
+        return _build(store, detail, value or {})
+    if node == "BASE":
+        return ("" if detail[0] == "string" else 0) if value is None else value
+    (inner, item), length = detail
+    if inner.name == "NAME":
+        return [_build(store, item, each) for each in value or ()]
+    return np.zeros(length * (node == "ARRAY"), item[0]) if value is None else np.ascontiguousarray(value, item[0])
