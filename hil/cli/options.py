@@ -1,5 +1,6 @@
 """Options that several commands take."""
 
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
@@ -14,3 +15,17 @@ Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Cha
 Out = Annotated[Path | None, Option("--out", metavar="DIR", help="A new or empty folder for the reports.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line, and nothing else.")]
 Junit = Annotated[Path | None, Option("--junit", metavar="FILE", help="Write JUnit XML.")]
+
+
+class Which(str, Enum):
+    failed = "failed"
+    all = "all"
+
+
+class Container(str, Enum):
+    mcap = "mcap"
+    bag = "bag"
+
+
+Record = Annotated[Which | None, Option("--record", help="Save these episodes in recordings/ under --out, or runs/.")]
+RecordAs = Annotated[Container, Option("--record-as", help="MCAP for ROS 2, or a ROS 1 bag.")]

@@ -40,6 +40,10 @@ class Delays:
     def __bool__(self) -> bool:
         return bool(self._armed)
 
+    @property
+    def longest(self) -> float:
+        return sum(armed.fault.delay.high + armed.fault.jitter.high for armed in self._armed)
+
     def reset(self, slots: Ints, chance: Chance) -> None:
         for armed in self._armed:
             armed.reset(slots, chance)

@@ -9,6 +9,7 @@ import numpy as np
 
 from hil.arrays import Floats, Ints, Ranges, Records
 from hil.chance import Chance
+from hil.recordings.selection import Selection
 from hil.state import STATE, Outcome
 from hil.world.geometry import Geometry
 from hil.world.lidar import Sensor
@@ -23,10 +24,14 @@ class Setup:
     slots: int = 1
     # Seconds between decisions, where the scenario sets a rate.
     period: float | None = None
-    # Choices that only some rigs read, such as `arm` or `scan`.
+    # Choices that only some rigs read, such as `arm`.
     options: Mapping[str, Any] = field(default_factory=dict)
     # What a path in the rig's argument is relative to.
     folder: Path = Path()
+    # For a recording: what to take from it, whether it must supply a goal, and the longest that a scan is delayed.
+    replay: Selection = field(default_factory=Selection)
+    aimless: bool = False
+    scan_delay: float = 0.0
 
 
 class Rig:
@@ -41,6 +46,8 @@ class Rig:
     real_time = False
     # Whether slots are rows of arrays, which gain nothing for an agent that decides one at a time.
     vectorised = False
+    # The (x, y) that each slot's robot is going to, where the rig knows that better than the task.
+    goals: Floats | None = None
 
     def __init__(self, argument: str, setup: Setup) -> None:
         """`argument` follows the colon in `--on`. Calls `allocate`; leaves nothing running if it raises."""

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from hil.chance import Chance
 from hil.episode import Episode
 from hil.errors import InputError
+from hil.faults.section import Delays
 from hil.rigs import rig_name, rig_type
 from hil.rigs.protocol import Setup
 from hil.runner.agent import Agent
@@ -47,6 +49,8 @@ def open_loop(
     slots = min(slots, MAX_DECISIONS // scenario.decisions)
     rate = scenario.control.rate
     setup = Setup(scenario.robot, geometry, slots, rate and 1 / rate, options or {}, locate(".", on))
+    delay = Delays(scenario.faults, "scan", 1).longest
+    setup = replace(setup, replay=scenario.replay, aimless=scenario.task is None, scan_delay=delay)
     rig = kind(on.partition(":")[2], setup)
     try:
         yield Loop(scenario, rig, geometry, watchers)

@@ -18,8 +18,9 @@ from hil.rigs.protocol import Rig
 from hil.runner import clock
 from hil.scenario.model import Scenario
 from hil.state import Outcome
-from hil.tasks.referee import Stage
+from hil.tasks.referee import Stage, point_at
 from hil.tasks.task import Opening
+from hil.verdict.result import Result
 from hil.verdict.section import built_in
 from hil.world.geometry import Geometry
 
@@ -35,6 +36,9 @@ class Watcher:
     def ended(self, loop: "Loop", slot: int, episode: Episode) -> None:
         """The slot is still as the episode left it."""
 
+    def conclude(self, result: Result) -> None:
+        """The run is over, and `result` has its episodes."""
+
 
 class Loop:
     def __init__(self, scenario: Scenario, rig: Rig, geometry: Geometry, watchers: Sequence[Watcher] = ()) -> None:
@@ -46,6 +50,8 @@ class Loop:
         self.period = 1 / (control.rate or sensor.lidar.rate)
         angles = sensor.angles
         angles.flags.writeable = False
+        # A recording's LiDAR is not the scenario's.
+        robot = robot.model_copy(update={"lidar": sensor.lidar, "mount": sensor.mount})
         self.fixed = Fixed(angles, np.float32(sensor.lidar.range_max), robot, self.period, self.referee)
 
         # What each slot's agent sees, and where it puts its (linear, angular, latency) before `step`.
@@ -153,6 +159,9 @@ class Loop:
         if odometry is not None:
             odometry.show(self.seen)
         self.referee.aim(self.seen)
+        if self.rig.goals is not None:
+            for slot, (x, y) in enumerate(self.rig.goals.tolist()):
+                point_at(self.seen[slot], x, y)
         if ended:
             self._notice_endings()
 

@@ -109,6 +109,8 @@ class Run:
                 raise
             result.error, result.error_status = str(error), error.exit_status
         result.episodes.sort(key=lambda each: each.index)
+        for watcher in self.watchers:
+            watcher.conclude(result)
         episodes = counted(result.episodes)
         repeats = kind.closed_loop and all_alike(episodes)
         if repeats:
@@ -144,6 +146,12 @@ class Run:
         slots, room = slots_for(agent, self.target, len(left), self.batch), TRACE_BYTES
         with open_loop(self.scenario, self.target, slots, self.options, self.watchers) as loop:
             self._period, self._loop = loop.period, loop
+            review = None
+            if not loop.rig.closed_loop:
+                # Only a replay needs the readers of recordings.
+                from hil.runner.review import Review
+
+                review = Review(loop, self.seed, left.tolist())
             episodes = self._in_order(loop, agent, left, result)
             try:
                 for episode in episodes:
@@ -160,6 +168,8 @@ class Run:
                 episodes.close()
                 result.notes += loop.rig.notes
                 result.extras |= loop.rig.extras
+        if review:
+            review.conclude(result, self._agent)
 
     def _in_order(
         self, loop: Loop, agent: Agent, indices: np.ndarray, result: Result

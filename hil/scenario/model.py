@@ -8,6 +8,7 @@ from pydantic import Field, PlainValidator, SerializeAsAny, WithJsonSchema, fiel
 from hil import units
 from hil.errors import unknown
 from hil.faults.section import Faults, parse_faults
+from hil.recordings.selection import Selection
 from hil.references import Reference
 from hil.rigs import RIGS
 from hil.settings import Settings, bad_key
@@ -83,6 +84,8 @@ class Scenario(Settings):
     # Only a replay can do without.
     task: Annotated[SerializeAsAny[Task], PlainValidator(parse_task), _ANY] | None = None
     control: Control = Control()
+    # What the bag rig takes from its recording.
+    replay: Selection = Selection()
     # One count, or one for each rig, where those left out are auto.
     episodes: Annotated[
         Count | dict[str, Count], PlainValidator(_counts, json_schema_input_type=Count | dict[str, Count])

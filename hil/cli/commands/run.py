@@ -1,4 +1,5 @@
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
@@ -18,6 +19,8 @@ def command(
     seed: options.Seed = 0,
     overrides: options.Set = None,
     out: options.Out = None,
+    record: options.Record = None,
+    record_as: options.RecordAs = options.Container.mcap,
     junit: options.Junit = None,
     json: options.Json = False,
 ) -> None:
@@ -31,6 +34,11 @@ def command(
 
     def work(source: str) -> "Result":
         run = Run(load(source, overrides or ()), agent, on, episodes, seed, episode)
+        if record:
+            from hil.runner.recorder import Recorder
+
+            recorder = Recorder((out or Path("runs")) / "recordings", record.value, record_as.value)
+            run.watchers = [*run.watchers, recorder]
         # A live run talks to its operator, whom a bar would interrupt.
         with progress_bar(run.scenario.name, not rig_type(run.rig).real_time) as run.progress:
             return run.execute()
