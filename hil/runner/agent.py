@@ -10,8 +10,9 @@ from hil import references
 from hil.errors import HilError, InputError, unknown
 
 # A package adds named agents under the first group. Under the second it adds functions that take the
-# user's text and return an agent, or None if the text is not theirs.
-NAMED, LOADERS = "hil.agents", "hil.agent_loaders"
+# user's text and return an agent, or None if the text is not theirs. Under the third, functions that list
+# the names its loaders know.
+NAMED, LOADERS, LISTS = "hil.agents", "hil.agent_loaders", "hil.agent_names"
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,10 @@ def named_agents() -> dict[str, Any]:
     return {entry.name: entry for entry in entry_points(group=NAMED)}
 
 
+def agent_names() -> list[str]:
+    return [*sorted(named_agents()), *(name for entry in entry_points(group=LISTS) for name in entry.load()())]
+
+
 def load_agent(spec: object) -> Agent:
     if isinstance(spec, Agent):
         return spec
@@ -75,5 +80,5 @@ def load_agent(spec: object) -> Agent:
             if (found := loader.load()(spec)) is not None:
                 return Agent(str(getattr(found, "name", spec)), found)
         if not name:
-            raise InputError(f"{unknown('agent', spec, named)} Your own is file.py:name or module:name.")
+            raise InputError(f"{unknown('agent', spec, agent_names())} Your own is file.py:name or module:name.")
     return Agent(str(spec), references.load(spec, "agent", default="act"))

@@ -81,7 +81,7 @@ def load(source: str | Path | Mapping[str, Any], overrides: Overrides = ()) -> L
 def _checked(document: Document, source: str, applied: tuple[str, ...], added: tuple[str, ...]) -> Loaded:
     document = Document(document.data, dict(document.origins))
     for override in added:
-        _override(document, override)
+        apply_override(document, override)
     return Loaded(document.validate(Scenario), document, source, applied + added)
 
 
@@ -104,7 +104,7 @@ def _extended(document: Document, chain: list[Path]) -> Document:
     return Document(merge(inherited, document.data), parent.origins | document.origins)
 
 
-def _override(document: Document, override: str) -> None:
+def apply_override(document: Document, override: str) -> None:
     name, equals, text = override.partition("=")
     where = f"--set {override}"
     if not (equals and name.strip() and text.strip()):

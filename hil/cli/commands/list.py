@@ -6,7 +6,7 @@ def command() -> None:
     from hil.catalogue import catalogue
     from hil.faults import section as faults
     from hil.rigs import RIGS
-    from hil.runner.agent import named_agents
+    from hil.runner.agent import agent_names
     from hil.scenario.loading import shipped_scenarios
     from hil.tasks import task
     from hil.verdict.section import built_in
@@ -18,7 +18,7 @@ def command() -> None:
     for name, path in scenarios.items():
         print(f"  {name:{max(map(len, scenarios))}}  {documents.read(path).data.get('description', '')}")
     sections = {
-        "agents": sorted(named_agents()),
+        "agents": agent_names(),
         "rigs": list(RIGS),
         "robots": list(Robot.presets),
         "lidars": list(Lidar.presets),
