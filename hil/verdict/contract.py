@@ -65,6 +65,8 @@ class Contract(Settings):
     open_loop: ClassVar[bool] = False
     # Whether it rests on the agent's compute time.
     timed: ClassVar[bool] = False
+    # A function of a higher layer, as module:name, for a contract that needs runs of its own.
+    judged_by: ClassVar[str] = ""
 
     at_least: Annotated[float, units.QUANTITY_SCHEMA] | None = None
     at_most: Annotated[float, units.QUANTITY_SCHEMA] | None = None
