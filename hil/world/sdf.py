@@ -35,7 +35,6 @@ class SdfWorld:
     shapes: list[Shape] = field(default_factory=list)
     # A phrase for each part that `shapes` lacks.
     unknown: list[str] = field(default_factory=list)
-    has_floor: bool = False
 
     def refusal(self) -> str:
         more = f"; and {len(self.unknown) - 5} more" if len(self.unknown) > 5 else ""
@@ -96,16 +95,17 @@ def _gather(loaded: SdfWorld, parent: Element, scope: str, frame: Floats, static
 
 def _link(loaded: SdfWorld, link: Element, frame: Floats, static: bool) -> None:
     """The robot touches collisions and its LiDAR sees visuals; a planar shape is both at once."""
-    solid = list(_shapes(loaded, link, "collision", frame, static))
-    seen = list(_shapes(loaded, link, "visual", frame, static))
-    if {each.outline().round(4).tobytes() + np.round(each.centre, 4).tobytes() for each in solid} != {
-        each.outline().round(4).tobytes() + np.round(each.centre, 4).tobytes() for each in seen
-    }:
+    solid, seen = (list(_shapes(link, role, frame, static)) for role in ("collision", "visual"))
+    if _footprints(solid) != _footprints(seen):
         raise _Unrepresentable("has visuals that differ from its collisions")
     loaded.shapes += solid
 
 
-def _shapes(loaded: SdfWorld, link: Element, role: str, frame: Floats, static: bool) -> Iterator[Shape]:
+def _footprints(shapes: list[Shape]) -> set[tuple[float, ...]]:
+    return {tuple(piece) for each in shapes for piece in np.add(each.outline(), (*each.centre * 2, 0)).round(4)}
+
+
+def _shapes(link: Element, role: str, frame: Floats, static: bool) -> Iterator[Shape]:
     for part in link.iterfind(role):
         placed = frame @ _pose(part)
         for form in part.iterfind("geometry/*"):
@@ -113,7 +113,6 @@ def _shapes(loaded: SdfWorld, link: Element, role: str, frame: Floats, static: b
                 normal = _numbers(form.findtext("normal"), (0, 0, 1))
                 if abs(placed[2, 3]) > 1e-6 or (placed[2, :3] @ normal) < _UPRIGHT * np.linalg.norm(normal):
                     raise _Unrepresentable("is a <plane> other than the floor")
-                loaded.has_floor |= role == "collision"
             elif form.tag != "empty":
                 yield from _section(form, placed, static)
 

@@ -1,0 +1,79 @@
+"""A robot as an SDF model: a disc on two driven wheels and two casters, with a LiDAR and a contact sensor."""
+
+import math
+from xml.etree.ElementTree import Element
+
+from hil.rigs.gazebo.elements import tag, tags
+from hil.rigs.gazebo.pace import Pace
+from hil.rigs.gazebo.worker import BODY, CONTACT, ROBOT, SCAN, WHEELS
+from hil.world.robot import Robot
+from hil.world.sdf import GROUND_GAP, ROBOT_HEIGHT, SCAN_HEIGHT
+
+# Two shapes collide if their masks share a bit, and 0xFF is Gazebo's default. Wheels meet only hil's floor,
+# since as spheres, which roll truest, they may stand out from the footprint.
+ROLLING, BUMPING = 0x100, 0xFF
+# Gazebo sees through whatever is nearer than its minimum range, so that is kept small and hil applies the real one.
+_NEAREST = 0.01
+# Beams exactly along an edge of Gazebo's cube of cameras read wrongly.
+_NUDGE = 1e-4
+# The coefficient of friction between tyre and floor. Slip is left to the wheel_slip fault, as on every rig.
+GRIP = 10.0
+_KILOGRAMS_PER_SQUARE_METRE = 29.0  # a Burger's 1 kg
+
+
+def collision(name: str, shape: Element, mask: int, friction: float, *pose: float) -> Element:
+    surface = tag(
+        "surface",
+        tag("friction", tag("ode", *tags(mu=friction, mu2=friction))),
+        tag("contact", *tags(collide_bitmask=mask)),
+    )
+    return tag("collision", tag("pose", *pose or [0] * 6), tag("geometry", shape), surface, name=name)
+
+
+def robot_model(robot: Robot, pace: Pace) -> Element:
+    """Its origin is on the floor between the wheels. It has no visual, so the LiDAR cannot see it."""
+    radius, wheel = robot.radius, robot.wheel_radius
+    mass = _KILOGRAMS_PER_SQUARE_METRE * math.pi * radius**2
+    disc = tag("cylinder", *tags(radius=radius, length=ROBOT_HEIGHT - GROUND_GAP))
+    ball = GROUND_GAP
+    body = tag(
+        "link",
+        _inertial(mass, radius, GROUND_GAP),
+        collision("disc", disc, BUMPING, 0, 0, 0, (ROBOT_HEIGHT + GROUND_GAP) / 2, 0, 0, 0),
+        *(
+            collision(name, tag("sphere", *tags(radius=ball)), ROLLING, 0, side * 0.8 * radius, 0, ball, 0, 0, 0)
+            for name, side in (("front_caster", 1), ("rear_caster", -1))
+        ),
+        _lidar(robot, pace),
+        tag("sensor", tag("contact", *tags(collision="disc", topic=CONTACT)), name="bumper", type="contact"),
+        name=BODY,
+    )
+    model = tag("model", body, name=ROBOT)
+    for name, side in zip(WHEELS, (1, -1), strict=True):
+        tyre = collision("tyre", tag("sphere", *tags(radius=wheel)), ROLLING, GRIP)
+        pose = tag("pose", 0, side * robot.track / 2, wheel, 0, 0, 0)
+        model.append(tag("link", pose, _inertial(mass / 30, wheel, 0), tyre, name=name))
+        axle = *tags(parent=BODY, child=name), tag("axis", tag("xyz", 0, 1, 0))
+        model.append(tag("joint", *axle, name=f"{name}_axle", type="revolute"))
+    return model
+
+
+def _inertial(mass: float, radius: float, height: float) -> Element:
+    moment = mass * radius**2 / 2
+    inertia = tag("inertia", *tags(ixx=moment, iyy=moment, izz=moment))
+    return tag("inertial", tag("pose", 0, 0, height, 0, 0, 0), *tags(mass=mass), inertia)
+
+
+def _lidar(robot: Robot, pace: Pace) -> Element:
+    lidar = robot.lidar
+    half = lidar.increment * (lidar.beams - 1) / 2
+    fan = tags(samples=lidar.beams, resolution=1, min_angle=_NUDGE - half, max_angle=half - _NUDGE)
+    reach = tags(min=_NEAREST, max=lidar.range_max + _NEAREST)
+    return tag(
+        "sensor",
+        tag("pose", robot.mount.x, robot.mount.y, SCAN_HEIGHT, 0, 0, robot.first_angle + half),
+        *tags(topic=SCAN, update_rate=pace.gazebo_scan_rate, always_on="true"),
+        tag("lidar", tag("scan", tag("horizontal", *fan)), tag("range", *reach)),
+        name="lidar",
+        type="gpu_lidar",
+    )

@@ -1,0 +1,42 @@
+"""The meshes and models that a user's world refers to."""
+
+import os
+import re
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from hil.errors import InputError
+from hil.rigs.gazebo.process import RESOURCES
+from hil.world.sdf import SdfWorld
+
+_MISSING = re.compile(
+    r"\[error\].*(mesh|Unable to find|Unable to load|Failed to load|Could not resolve)", re.IGNORECASE
+)
+
+
+def folders(sdf: SdfWorld | None) -> list[Path]:
+    """Where Gazebo looks for them."""
+    if sdf is None:
+        return []
+    listed = [Path(each).absolute() for each in os.environ.get(RESOURCES, "").split(os.pathsep) if each]
+    return [folder for folder in dict.fromkeys([sdf.path.parent, *listed]) if folder.is_dir()]
+
+
+def anchor(root: Element, path: Path) -> None:
+    """Keep relative references true in a copy of the world that lies elsewhere."""
+    for uri in root.iter("uri"):
+        text = (uri.text or "").strip()
+        if text.lower().startswith(("http://", "https://")):
+            raise InputError(
+                f"{path} refers to {text}, and hil downloads nothing. "
+                f"Save it beside the world or on {RESOURCES}, and refer to it as model://NAME."
+            )
+        if text and "://" not in text:
+            uri.text = str(path.parent / text)
+
+
+def require_loaded(sdf: SdfWorld, log: list[str]) -> None:
+    """Gazebo runs on without a mesh that it cannot load, and a robot would drive through the gap."""
+    for line in log:
+        if _MISSING.search(line):
+            raise InputError(f"Gazebo could not load all of {sdf.path}. Is the part on {RESOURCES}?\n  {line}")

@@ -1,0 +1,107 @@
+"""The files that Gazebo loads for a scenario."""
+
+import copy
+import math
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from hil.arrays import Floats
+from hil.rigs.gazebo import resources
+from hil.rigs.gazebo.elements import tag, tags
+from hil.rigs.gazebo.model import BUMPING, GRIP, ROLLING, collision, robot_model
+from hil.rigs.gazebo.pace import HALF_A_TICK, Pace
+from hil.rigs.gazebo.worker import PING, PONG, WORLD_FILE
+from hil.world.geometry import Geometry
+from hil.world.robot import Robot
+from hil.world.sdf import ROBOT_HEIGHT
+from hil.world.shapes import edges
+
+# How far a cylinder's flat faces may be from its circle, in metres.
+_ROUNDNESS = 2e-4
+# Systems that hil loads itself, or that serve only a window.
+_REPLACED = ("Physics", "Sensors", "Contact", "SceneBroadcaster", "UserCommands")
+
+
+def mover_names(geometry: Geometry) -> list[str]:
+    return ["hil_" + key.replace(".", "_") for key in geometry.placed]
+
+
+def scene_files(robot: Robot, geometry: Geometry, pace: Pace) -> dict[str, str]:
+    """By name. Everything that stands still is one mesh, so a step costs the same however large a map is."""
+    described, own = geometry.world, geometry.sdf
+    root = copy.deepcopy(own.root) if own else tag("sdf", tag("world", name="hil"), version="1.10")
+    if own:
+        resources.anchor(root, own.path)
+    world = root.findall("world")[0]
+    for element in list(world):
+        system = element.get("name", "").rpartition("::")[2] if element.tag == "plugin" else ""
+        if element.tag in ("physics", "gui") or element.tag.endswith("policies") or system in _REPLACED:
+            world.remove(element)
+    world.extend(_systems(pace))
+    floor = collision("floor", tag("plane", tag("normal", 0, 0, 1)), ROLLING | BUMPING, GRIP)
+    world.append(_fixture("hil_floor", floor))
+
+    shapes = [obstacle.shape for obstacle in described.obstacles if obstacle.shape.static]
+    fixed = [_panels(np.add(shape.outline(), (*shape.centre * 2, 0)), shape.height) for shape in shapes]
+    fixed.append(_panels(geometry.walls, described.height))
+    if geometry.occupancy:
+        fixed.append(_panels(geometry.occupancy.outline(), described.height))
+    meshes = {"hil_obstacles": np.concatenate(fixed)}
+    for name, shape in zip(mover_names(geometry), geometry.placed.values(), strict=True):
+        meshes[name] = _panels(shape.outline(), shape.height)
+    files = {f"{name}.obj": _as_obj(panels) for name, panels in meshes.items() if len(panels)}
+    for file in files:
+        mesh = tag("mesh", tag("uri", file))
+        visual = tag("visual", tag("geometry", mesh), name="sides")
+        world.append(_fixture(file.removesuffix(".obj"), collision("sides", mesh, BUMPING, 0), visual))
+    world.append(robot_model(robot, pace))
+    return files | {WORLD_FILE: ElementTree.tostring(root, "unicode")}
+
+
+def _systems(pace: Pace) -> list[Element]:
+    def system(file: str, name: str, *content: Element) -> Element:
+        return tag("plugin", *content, filename=f"gz-sim-{file}-system", name=f"gz::sim::systems::{name}")
+
+    echo = tag("input", type="gz.msgs.Empty", topic=PING), tag("output", type="gz.msgs.Empty", topic=PONG)
+    return [
+        # A real-time factor of 0 never sleeps.
+        tag(
+            "physics", *tags(max_step_size=pace.gazebo_step + HALF_A_TICK, real_time_factor=0), name="hil", type="dart"
+        ),
+        tag("gz:policies", *tags(include_server_config_plugins="false")),
+        system("physics", "Physics"),
+        system("sensors", "Sensors", *tags(render_engine="ogre2")),
+        system("contact", "Contact"),
+        system("triggered-publisher", "TriggeredPublisher", *echo),
+    ]
+
+
+def _fixture(name: str, *parts: Element) -> Element:
+    return tag("model", *tags(static="true"), tag("link", *parts, name="link"), name=name)
+
+
+def _panels(pieces: Floats, height: float) -> Floats:
+    """Upright rectangles (x1, y1, x2, y2, height). A scenario is planar, so none is lower than the robot."""
+    sides = [pieces[pieces[:, 4] == 0]]
+    for x, y, _, _, radius in pieces[pieces[:, 4] > 0]:
+        count = math.ceil(math.pi * math.sqrt(radius / (2 * _ROUNDNESS))) + 3
+        angles = np.arange(count) * 2 * math.pi / count
+        sides.append(edges(np.column_stack([x + radius * np.cos(angles), y + radius * np.sin(angles)]), closed=True))
+    panels = np.concatenate(sides)
+    panels[:, 4] = max(height, ROBOT_HEIGHT)
+    return np.asarray(panels[(panels[:, :2] != panels[:, 2:4]).any(axis=1)])
+
+
+def _as_obj(panels: Floats) -> str:
+    """Each panel faces both ways, since the LiDAR does not see a triangle's back."""
+    lines = []
+    for x1, y1, x2, y2, top in panels.round(6).tolist():
+        length = math.hypot(x2 - x1, y2 - y1) or 1
+        lines.append(
+            f"v {x1} {y1} 0\nv {x2} {y2} 0\nv {x2} {y2} {top}\nv {x1} {y1} {top}\n"
+            f"vn {(y2 - y1) / length:.6f} {(x1 - x2) / length:.6f} 0\n"
+            "f -4//-1 -3//-1 -2//-1 -1//-1\nf -1//-1 -2//-1 -3//-1 -4//-1\n"
+        )
+    return "".join(lines)
