@@ -1,0 +1,17 @@
+name: hil
+on: [push, pull_request]
+permissions:
+  contents: read
+jobs:
+  scenarios:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      # hil is not on PyPI. Set the repository variable HIL_SOURCE to where you install it from: git+URL.
+      - run: pip install "${HIL_SOURCE:?set this repository variable to the git URL of hil}"
+        env:
+          HIL_SOURCE: ${{ vars.HIL_SOURCE }}
+      - run: pytest --junitxml=junit.xml
