@@ -26,6 +26,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("hil")
     group.addoption("--hil-on", metavar="RIG", help="the rig to run scenarios on")
     group.addoption("--hil-agent", metavar="AGENT", help="the agent to judge instead of each scenario's own")
+    group.addoption("--hil-arm", action="store_true", help="let a real robot move")
     group.addoption("--hil-seed", type=int, default=0, help="the seed of the episodes")
     group.addoption("--hil-episodes", metavar="N", help="a number of episodes, or auto")
     group.addoption("--hil-set", metavar="KEY=VALUE", action="append", default=[], help="change a scenario key")
@@ -61,6 +62,7 @@ class ScenarioFile(pytest.File):
         try:
             loaded = load(os.path.relpath(self.path), option.hil_set)
             self.run = Run(loaded, option.hil_agent, option.hil_on, option.hil_episodes, option.hil_seed)
+            self.run.options = {"arm": option.hil_arm}
             names = self.run.contract_names()
         except HilError as error:
             raise self.CollectError(str(error)) from error

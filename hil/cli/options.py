@@ -29,3 +29,6 @@ class Container(str, Enum):
 
 Record = Annotated[Which | None, Option("--record", help="Save these episodes in recordings/ under --out, or runs/.")]
 RecordAs = Annotated[Container, Option("--record-as", help="MCAP for ROS 2, or a ROS 1 bag.")]
+Arm = Annotated[bool, Option("--arm", help="Let a real robot move without asking first.")]
+Resume = Annotated[Path | None, Option("--resume", metavar="DIR", help="Go on with the live run recorded there.")]
+Excuse = Annotated[str | None, Option("--excuse", metavar="REASON", help="Drive the interrupted episode again.")]

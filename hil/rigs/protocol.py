@@ -32,6 +32,9 @@ class Setup:
     replay: Selection = field(default_factory=Selection)
     aimless: bool = False
     scan_delay: float = 0.0
+    # For a live robot's geofence, as (x, y): where the task sends it, and the corners of its area if it has one.
+    places: Floats = field(default_factory=lambda: np.empty((0, 2)))
+    area: Floats = field(default_factory=lambda: np.empty((0, 2)))
 
 
 class Rig:

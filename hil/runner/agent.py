@@ -75,7 +75,7 @@ def load_agent(spec: object) -> Agent:
     if spec in (named := named_agents()):
         return Agent(str(spec), named[spec].load())
     source, name = references.split(spec)
-    if not source.endswith(".py"):
+    if spec.startswith(("ros1:", "ros2:")) or not source.endswith(".py"):
         for loader in entry_points(group=LOADERS):
             if (found := loader.load()(spec)) is not None:
                 return Agent(str(getattr(found, "name", spec)), found)

@@ -16,6 +16,7 @@ from hil.rigs import rig_name, rig_type
 from hil.rigs.protocol import Setup
 from hil.runner.agent import Agent
 from hil.runner.drivers import MAX_HANGS, BatchDriver, Driver
+from hil.runner.extent import extent
 from hil.runner.loop import Loop, Watcher
 from hil.runner.watchdog import Watchdog
 from hil.scenario.model import MAX_DECISIONS, Scenario
@@ -51,6 +52,9 @@ def open_loop(
     setup = Setup(scenario.robot, geometry, slots, rate and 1 / rate, options or {}, locate(".", on))
     delay = Delays(scenario.faults, "scan", 1).longest
     setup = replace(setup, replay=scenario.replay, aimless=scenario.task is None, scan_delay=delay)
+    if kind.real_time:
+        places, area = extent(scenario.task_or_roam, geometry, scenario.robot.radius)
+        setup = replace(setup, places=places, area=area)
     rig = kind(on.partition(":")[2], setup)
     try:
         yield Loop(scenario, rig, geometry, watchers)

@@ -22,7 +22,11 @@ from hil.state import Outcome
 MAX_HANGS = 3
 
 
-class BadCommand(Exception):
+class Blame(Exception):
+    """A failure of the agent, whose message says it all."""
+
+
+class BadCommand(Blame):
     def __init__(self, value: object, expected: str) -> None:
         super().__init__(f"the agent returned {reprlib.repr(value)}; expected {expected}")
 
@@ -80,7 +84,7 @@ class Driver:
             where = describe(error).removeprefix("Hang")
             message = f"the agent hung{where}: no decision within {self.watchdog.timeout:g} s (control.timeout)"
         else:
-            message = str(error) if isinstance(error, BadCommand) else f"the agent raised {describe(error)}"
+            message = str(error) if isinstance(error, Blame) else f"the agent raised {describe(error)}"
         self.loop.end(slot, Outcome.AGENT_ERROR, message)
 
 

@@ -30,6 +30,9 @@ _NONE: Ints = np.empty(0, np.int64)
 class Watcher:
     """Sees a run as it happens, to record it or to add metrics."""
 
+    def began(self, loop: "Loop", slots: Ints) -> None:
+        """These slots have been reset, and have not yet decided. Time spent here is not the agent's."""
+
     def decided(self, loop: "Loop") -> None:
         """The slots in `loop.running` have seen `loop.scans` and `loop.seen`, and chosen `loop.commands`."""
 
@@ -119,6 +122,8 @@ class Loop:
         if self._scans:
             self._scans.receive()
         self._settle(clock.plan(*self._planning))
+        for watcher in self.watchers:
+            watcher.began(self, slots)
 
     def observe(self, slot: int) -> Observation:
         return Observation(self.fixed, self.scans[slot].copy(), self.seen[slot].tolist())

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -25,6 +25,10 @@ from hil.verdict.custom import Custom
 from hil.verdict.result import Result, all_alike, counted, judge
 from hil.verdict.section import refuse_unmeasurable, with_implied
 from hil.verdict.stopping import Stopping
+from hil.verdict.winnable import refuse_hopeless
+
+if TYPE_CHECKING:
+    from hil.runner.acceptance import Acceptance
 
 # Later episodes keep their metrics but not their traces.
 TRACE_BYTES = 200_000_000
@@ -83,6 +87,8 @@ class Run:
         self._loop: Loop | None = None
         self.target = self.on or self.scenario.rig
         self.rig = rig_name(self.target)
+        if self.options.get("resume") and not rig_type(self.rig).real_time:
+            raise InputError(f"--resume goes on with a live run, but this one is on {self.rig}. Add --on robot:FILE.")
         # A recording's own scan rate replaces this once it is open.
         self._period = 1 / (self.scenario.control.rate or self.scenario.robot.lidar.rate)
 
@@ -99,6 +105,7 @@ class Run:
         if self.episode is not None:
             indices = np.array([self.episode])
         result = Result(scenario.name, agent.name, self.target, self.seed, command=self._command(agent))
+        self._acceptance = self._accept(result, agent, len(indices), sequential) if kind.real_time else None
         result.episodes += self.finished
         try:
             self._gather(result, agent, indices, sequential)
@@ -106,6 +113,8 @@ class Run:
             result.error, result.error_status = "interrupted", INTERRUPTED
         except HilError as error:
             if isinstance(error, InputError) and not result.episodes:
+                if self._acceptance:
+                    self._acceptance.abandon()
                 raise
             result.error, result.error_status = str(error), error.exit_status
         result.episodes.sort(key=lambda each: each.index)
@@ -125,8 +134,21 @@ class Run:
         result.record = record.record(self.loaded, agent, self._period, sequential)
         if self._loop:
             result.record["scene"], self._loop = record.scene(self._loop, result), None
+        if self._acceptance:
+            self._acceptance.close()
         result.wall_time = time.perf_counter() - began
         return result
+
+    def _accept(self, result: Result, agent: Agent, count: int, sequential: bool) -> "Acceptance":
+        """A live run keeps a record as it goes, and may go on from one."""
+        from hil.runner.acceptance import Acceptance
+
+        if self.episode is None:
+            refuse_hopeless(self.scenario.contracts, self.rig, count, sequential)
+        plan = f"episode {self.episode}" if self.episode is not None else f"{'up to ' * sequential}{count}"
+        acceptance = Acceptance(self.loaded, agent, result, plan, self.options)
+        self.finished, self.watchers = [*self.finished, *acceptance.finished], [*self.watchers, *acceptance.watchers]
+        return acceptance
 
     def _agent(self) -> Agent:
         spec = self.scenario.agent if self.agent is None else self.agent
@@ -160,6 +182,8 @@ class Run:
                     # A copy, since the trace is a view that would keep its whole batch in memory.
                     episode.trace = episode.trace.copy() if room > 0 and episode.trace is not None else None
                     result.episodes.append(episode)
+                    if self._acceptance:
+                        self._acceptance.save()
                     if self.progress:
                         self.progress(len(result.episodes), len(indices))
                     if stopping and not self._failing and stopping.settled_by(episode):
@@ -192,6 +216,8 @@ class Run:
             failure = error
             if isinstance(error, RigError):
                 loop.abandon(Outcome.RIG_ERROR, str(error).partition("\n")[0])
+            elif loop.rig.real_time:
+                loop.abandon(Outcome.INTERRUPTED, str(error).partition("\n")[0] or "stopped by a signal")
             waiting |= {episode.index: episode for episode in loop.collect()}
         self._failing = True
         yield from waiting.values()

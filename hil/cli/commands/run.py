@@ -23,6 +23,9 @@ def command(
     record_as: options.RecordAs = options.Container.mcap,
     junit: options.Junit = None,
     json: options.Json = False,
+    arm: options.Arm = False,
+    resume: options.Resume = None,
+    excuse: options.Excuse = None,
 ) -> None:
     """Judge an agent against scenarios."""
     from hil.cli.reporting import Reporter
@@ -33,7 +36,8 @@ def command(
     from hil.verdict.result import Result
 
     def work(source: str) -> "Result":
-        run = Run(load(source, overrides or ()), agent, on, episodes, seed, episode)
+        live = {"arm": arm, "resume": resume, "excuse": excuse, "out": out}
+        run = Run(load(source, overrides or ()), agent, on, episodes, seed, episode, live)
         if record:
             from hil.runner.recorder import Recorder
 
