@@ -1,8 +1,11 @@
 """A part of a report that is not one run: a margin, a comparison, a sweep or learning curves."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from hil.verdict.contract import Verdict
+from hil.verdict.contract import Verdict, worst
+from hil.verdict.result import Result
 
 
 @dataclass
@@ -40,3 +43,14 @@ class Section:
     # The first row is the heading.
     table: list[list[str]] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> "Section":
+        charts = [Chart(**each | {"series": [Series(**line) for line in each["series"]]}) for each in data["charts"]]
+        return cls(**data | {"charts": charts})
+
+
+def overall(results: Sequence[Result], sections: Sequence[Section]) -> Verdict | None:
+    """Where a section has a verdict the runs are only its evidence: a margin shows a failing one on purpose."""
+    verdicts = [each.verdict for each in sections if each.verdict] or [each.verdict for each in results]
+    return worst(verdicts) if verdicts else None

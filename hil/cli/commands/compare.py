@@ -1,0 +1,92 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+from typer import Argument, Exit, Option
+
+from hil.cli import options
+from hil.errors import InputError
+
+if TYPE_CHECKING:
+    from hil.verdict.result import Result
+
+T = TypeVar("T")
+
+_TWICE = "Give it twice for the baseline, then the candidate."
+
+
+def command(
+    sources: Annotated[
+        list[str], Argument(metavar="SCENARIO | RUN RUN", help="A scenario to run, or two folders made by --out.")
+    ],
+    agents: Annotated[list[str] | None, Option("--agent", help=f"The agent. {_TWICE}")] = None,
+    rigs: Annotated[list[str] | None, Option("--on", metavar="RIG", help=f"The rig. {_TWICE}")] = None,
+    seeds: Annotated[list[int] | None, Option("--seed", help=f"The seed. {_TWICE}")] = None,
+    episodes: Annotated[int | None, Option("--episodes", min=1, help="How many pairs.")] = None,
+    overrides: options.Set = None,
+    tolerance: Annotated[str, Option("--tolerance", help="A smaller change in a mean is no regression.")] = "2%",
+    out: options.Out = None,
+    json: options.Json = False,
+) -> None:
+    """Test whether a candidate is worse than a baseline: two agents, two rigs, or two saved runs."""
+    from hil import units
+    from hil.cli.findings import searching, tell
+    from hil.report import folder
+    from hil.report.tape import Taper
+    from hil.report.topics.comparison import section
+    from hil.runner.run import Run
+    from hil.scenario.loading import load
+    from hil.search.compare import compare, paired_runs
+    from hil.search.runs import finished
+
+    try:
+        share = units.parse(tolerance, "share")
+    except ValueError as error:
+        raise InputError(f"--tolerance: {error}") from error
+    runs: list[Run] = []
+    if len(sources) == 2 and not any((agents, rigs, seeds, episodes, overrides)):
+        couples = _saved(*map(Path, sources))
+    elif len(sources) == 1 and 2 in map(len, (agents or (), rigs or (), seeds or ())):
+        loaded = load(sources[0], overrides or ())
+        sides = zip(_both(agents, None), _both(rigs, None), _both(seeds, 0), strict=True)
+        runs = paired_runs([Run(loaded, agent, on, None, seed) for agent, on, seed in sides], episodes)
+    else:
+        raise InputError(
+            "give one scenario with --agent, --on or --seed twice, the baseline's first; "
+            "or two saved runs and none of those options."
+        )
+    with searching("comparing", out) as progress:
+        for run in runs:
+            run.progress, run.watchers = progress, [Taper()] if out else []
+        couples = [(finished(runs[0]), finished(runs[1]))] if runs else couples
+    comparisons = [compare(baseline, candidate, share, len(couples)) for baseline, candidate in couples]
+    sections = [section(comparison) for comparison in comparisons]
+    if out:
+        folder.write(out, [result for couple in couples for result in couple], sections)
+    for shown, comparison in zip(sections, comparisons, strict=True):
+        tell(shown, [comparison.as_dict()], json)
+    raise Exit(int(any(comparison.regressions for comparison in comparisons)))
+
+
+def _both(given: list[T] | None, default: T) -> list[T]:
+    if given and len(given) > 2:
+        raise InputError("a comparison has two sides. For more, use `hil sweep`.")
+    return [given[0], given[-1]] if given else [default, default]
+
+
+def _saved(baseline: Path, candidate: Path) -> "list[tuple[Result, Result]]":
+    from hil.report import folder
+
+    before, after = folder.read(baseline)[0], folder.read(candidate)[0]
+    for path, results in ((baseline, before), (candidate, after)):
+        if unfinished := [result for result in results if result.error]:
+            raise InputError(f"{path}: {unfinished[0].scenario} did not finish ({unfinished[0].error}). Run it again.")
+    if len(before) == len(after) == 1:
+        return [(before[0], after[0])]
+    before, after = (sorted(results, key=lambda result: result.scenario) for results in (before, after))
+    names = [[result.scenario for result in results] for results in (before, after)]
+    if names[0] != names[1] or not before:
+        raise InputError(
+            f"{baseline} has {', '.join(names[0]) or 'no run'}, but {candidate} has {', '.join(names[1]) or 'no run'}. "
+            f"Name one run of each, as in {baseline / '1.run.npz'}."
+        )
+    return list(zip(before, after, strict=True))

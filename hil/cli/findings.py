@@ -1,0 +1,48 @@
+"""What the commands that search do with what they found."""
+
+import json
+import signal
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+from hil import files
+from hil.cli.reporting import stdout_to_stderr
+from hil.report import terminal
+from hil.report.section import Section
+from hil.report.text import printable, titled
+from hil.runner.run import INTERRUPTED
+
+
+@contextmanager
+def searching(label: str, out: Path | None = None) -> Iterator[Callable[[int, int], None] | None]:
+    """Yields the progress bar's function."""
+    if out:
+        files.claim_folder(out)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with stdout_to_stderr(), terminal.progress_bar(label) as progress:
+            yield progress
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        sys.exit(INTERRUPTED)
+
+
+def tell(section: Section, objects: Sequence[dict[str, Any]], as_json: bool) -> None:
+    if as_json:
+        print(*(json.dumps(each, allow_nan=False) for each in objects), sep="\n")
+        return
+    title = Text(printable(titled(section.title, section.verdict or "")))
+    if section.verdict:
+        title.stylize(f"bold {terminal.COLOURS[section.verdict]}", -len(section.verdict))
+    rows = [[printable(cell) for cell in row] for row in section.table]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    table = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) for row in rows]
+    # The answer comes last, where a long table leaves it on the screen.
+    lines = [*table, *[""] * bool(table), *map(printable, section.sentences)]
+    Console(highlight=False).print(title, *(Text(f"  {line}".rstrip()) for line in lines), sep="\n", soft_wrap=True)

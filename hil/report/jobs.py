@@ -1,0 +1,31 @@
+"""The jobs of `hil sweep`. Each leaves a saved run in its folder, and answers with a summary of it."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from hil.report import folder
+from hil.report.as_json import as_dict
+from hil.report.tape import Taper
+from hil.runner.learning import provided
+from hil.runner.run import Run
+from hil.scenario.loading import load
+from hil.search.runs import whole
+from hil.verdict.result import Result
+
+
+def judge(
+    out: Path, scenario: str, overrides: list[str], agent: str | None, on: str | None, episodes: str | None, seed: int
+) -> dict[str, Any]:
+    return _answer(out, Run(load(scenario, overrides), agent, on, episodes, seed, watchers=[Taper()]).execute())
+
+
+def train(out: Path, **job: Any) -> dict[str, Any]:
+    given = {key: value for key, value in job.items() if value is not None}
+    return _answer(out, provided("train")(given | {"out": str(out / "training"), "resume": True, "plots": False}))
+
+
+def _answer(out: Path, result: Result) -> dict[str, Any]:
+    folder.keep(out, [result])
+    summary = as_dict(whole(result))
+    return summary | {"episodes": len(result.episodes), "outcomes": Counter(each.outcome for each in result.episodes)}

@@ -1,0 +1,57 @@
+"""A summary for a pull request."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from hil.report import text
+from hil.report.section import Section
+from hil.verdict.contract import Verdict
+from hil.verdict.result import Result
+
+# GitHub refuses a comment of more than 65,536 characters.
+_MOST_ROWS = 60
+_MARKS = {"pass": "✅", "fail": "❌", "error": "💥", "inconclusive": "❔", "skipped": "⏭️"}
+
+
+def as_markdown(results: Sequence[Result], sections: Sequence[Section] = ()) -> str:
+    blocks = [block for section in sections for block in _section(section)]
+    blocks += [block for result in results for block in _result(result)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _plain(words: str) -> str:
+    """No character is markup, and no word becomes a link or mentions anybody."""
+    one_line = " ".join(text.printable(words).split())
+    # An underscore within a word marks nothing, and contracts' names are full of them.
+    escaped = re.sub(r"[\\`*\[\]<>|&~#!$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= )", r"\\\g<0>", one_line)
+    return re.sub(r"(@|#|://|www\.)", "\\1\u2060", escaped)
+
+
+def _heading(title: str, verdict: Verdict | None) -> str:
+    return f"### {_MARKS[verdict]} {_plain(title)}: {verdict}" if verdict else f"### {_plain(title)}"
+
+
+def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    if len(rows) > 1:
+        heading, *body = ("| " + " | ".join(map(_plain, row)) + " |" for row in rows[: _MOST_ROWS + 1])
+        yield "\n".join([heading, "|---" * len(rows[0]) + "|", *body])
+    if len(rows) > _MOST_ROWS + 1:
+        yield f"{len(rows) - _MOST_ROWS - 1} more rows are in the report."
+
+
+def _section(section: Section) -> Iterator[str]:
+    if section.sentences or section.table:
+        yield _heading(section.title, section.verdict)
+        yield from map(_plain, section.sentences)
+        yield from _table(section.table)
+
+
+def _result(result: Result) -> Iterator[str]:
+    yield _heading(text.heading(result), result.verdict)
+    yield _plain(f"Agent {result.agent}, seed {result.seed}.")
+    rows = [[each.verdict, each.name, each.sentence] for each in result.contracts]
+    yield from _table([["verdict", "contract", "found"], *rows])
+    # An indented block has no end mark that its text could hold.
+    if lines := "\n".join([*text.troubles(result), *text.ways_back(result)]).splitlines():
+        yield "\n".join(f"    {text.printable(line)}" for line in lines)
+    yield from map(_plain, result.notes)

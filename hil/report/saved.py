@@ -1,0 +1,74 @@
+"""A result in one file, whole enough to be shown, compared, resumed or judged again.
+
+The file is a NumPy archive: a JSON description, and the episodes' arrays laid end to end. Nothing is pickled.
+"""
+
+import json
+import zipfile
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hil import files, stored
+from hil.episode import Episode
+from hil.errors import InputError
+from hil.verdict.contract import Finding
+from hil.verdict.result import Result
+
+FORMAT = 1
+SUFFIX = ".run.npz"
+
+_ARRAYS = ("latencies", "trace", "tape")
+
+
+def save(path: Path, result: Result) -> None:
+    """Replaces `path` in one step, so that a kill leaves the old file or the new one."""
+    episodes = result.episodes
+    described = {each.name: getattr(result, each.name) for each in fields(Result)}
+    described["contracts"] = [asdict(finding) for finding in result.contracts]
+    plain = [each.name for each in fields(Episode) if each.name not in _ARRAYS]
+    described["episodes"] = [{name: getattr(episode, name) for name in plain} for episode in episodes]
+    arrays: dict[str, Any] = {}
+    for name in _ARRAYS:
+        parts = [getattr(episode, name, None) for episode in episodes]
+        arrays[f"{name}_lengths"] = np.array([-1 if part is None else len(part) for part in parts], np.int64)
+        arrays[name] = _joined([part for part in parts if part is not None])
+    description = json.dumps({"format": FORMAT, "result": described}, default=lambda value: value.tolist())
+    with files.writing(path) as draft, draft.open("wb") as file:
+        np.savez(file, description=np.frombuffer(description.encode(), np.uint8), **arrays)
+
+
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
+    if not parts or parts[0].dtype.names is None:
+        return np.concatenate(parts) if parts else np.empty(0)
+    # `concatenate` copies records field by field, which takes ten times as long.
+    return np.frombuffer(b"".join(np.ascontiguousarray(part).view(np.uint8).data for part in parts), parts[0].dtype)
+
+
+def load(path: Path) -> Result:
+    try:
+        with zipfile.ZipFile(path), np.load(path, allow_pickle=False) as archive:
+            described = stored.parse_json(archive["description"].tobytes(), path, "saved run", FORMAT)["result"]
+            arrays = {name: _parted(archive[name], archive[f"{name}_lengths"]) for name in _ARRAYS}
+        episodes = [
+            Episode(
+                **each | {"start": tuple(each["start"]), "end": tuple(each["end"])},
+                **dict(zip(arrays, own, strict=True)),
+            )
+            for each, *own in zip(described["episodes"], *arrays.values(), strict=True)
+        ]
+        findings = [Finding(**each) for each in described["contracts"]]
+        return Result(**described | {"episodes": episodes, "contracts": findings})
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from error
+    except (zipfile.BadZipFile, ValueError, KeyError, TypeError, EOFError) as error:
+        raise InputError(f"{path} is damaged, or is not a run that hil saved.") from error
+
+
+def _parted(whole: np.ndarray, lengths: np.ndarray) -> list[np.ndarray | None]:
+    ends = lengths.clip(0).cumsum().tolist()
+    return [
+        None if length < 0 else whole[end - length : end] for length, end in zip(lengths.tolist(), ends, strict=True)
+    ]

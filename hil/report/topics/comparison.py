@@ -1,0 +1,53 @@
+from typing import Any
+
+import numpy as np
+
+from hil import units
+from hil.report.section import Chart, Section, Series
+from hil.report.topics.scale import Scale
+from hil.search.compare import Comparison, Measure
+
+_WORDS = {"worse": "worse", "better": "better", "same": "no change shown", "shown": "not judged"}
+
+
+def section(comparison: Comparison) -> Section:
+    found = comparison.as_dict()
+    worse, pairs = found["regressions"], found["pairs"]
+    sentences = [
+        f"The candidate is worse in {', '.join(worse)}." if worse else "No regression is shown.",
+        *("{}: {agent} on {rig}, seed {seed}".format(side, **found[side]) for side in ("baseline", "candidate")),
+        f"{found['same_outcome']} of {pairs} pairs end alike."
+        + (f" Their paths lie {found['path_gap']:.3g} m apart on average." if found["path_gap"] is not None else ""),
+    ]
+    if newly := found["newly_failing"]:
+        repeat = comparison.candidate.repeat(newly[0])
+        sentences.append(f"{len(newly)} fail for the candidate alone, the first with: {repeat}")
+    table = [["measure", "baseline", "candidate", "difference", "95% interval", "d", "p", "change"]]
+    table += [_row(measure) for measure in found["measures"]]
+    charts = [_chart(measure) for measure in comparison.measures if not measure.is_rate]
+    title = f"Comparison of {comparison.candidate.scenario}, {pairs} pairs"
+    return Section(title, found["verdict"], sentences + found["notes"], table, charts)
+
+
+def _row(measure: dict[str, Any]) -> list[str]:
+    def show(key: str, signed: bool = False) -> str:
+        return "+" * (signed and measure[key] > 0) + units.show(float(f"{measure[key]:.3g}"), measure["dimension"])
+
+    return [
+        measure["name"],
+        show("baseline"),
+        show("candidate"),
+        show("difference", True),
+        f"{show('low', True)} to {show('high', True)}",
+        "" if measure["effect"] is None else f"{measure['effect']:+.2f}",
+        "<0.001" if measure["p"] < 0.001 else f"{measure['p']:.2g}",
+        _WORDS[measure["change"]],
+    ]
+
+
+def _chart(measure: Measure) -> Chart:
+    shares = np.linspace(0, 100, 101)
+    sides = {side: np.percentile(getattr(measure, side), shares).tolist() for side in ("baseline", "candidate")}
+    x = Scale.of(measure.dimension, [values[-1] for values in sides.values()])
+    series = [Series(side, x(values), shares.tolist()) for side, values in sides.items()]
+    return Chart(measure.name, x.label(measure.name), "episodes at or below (%)", series)

@@ -1,0 +1,78 @@
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from hil import units
+from hil.errors import InputError
+from hil.report.section import Chart, Section, Series
+from hil.report.topics import learning
+from hil.report.topics.scale import Scale
+from hil.search.setting import Setting
+from hil.search.sweep import Sweep
+from hil.verdict import rates
+from hil.verdict.contract import worst
+
+_MOST_SERIES = 16
+
+# A job's place in the grid and its answer, as `hil sweep --json` prints it.
+Row = dict[str, Any]
+
+
+def section(sweep: Sweep, rows: Sequence[Row]) -> Section:
+    table = [["verdict", "scenario", "agent", *sweep.settings, "seed", "success", "not holding"]]
+    for row in rows:
+        successes, total = _tally(row)
+        broken = [each["name"] for each in row.get("contracts", ()) if each["verdict"] not in ("pass", "skipped")]
+        place = [row["scenario"], row["agent"], *row["settings"].values(), str(row["seed"])]
+        table.append([row["verdict"], *place, f"{successes}/{total}" * bool(total), ", ".join(broken)])
+    sentences = [f"{sum(row['verdict'] == 'pass' for row in rows)} of {len(rows)} jobs pass."]
+    if errors := [row for row in rows if row["verdict"] == "error"]:
+        sentences += [f"{row['name']}: {row['error']}" for row in errors[:5]]
+        sentences.append(f"The same command runs the {len(errors)} that did not finish again, and no other.")
+    curves = {row["name"]: row["learning_curve"] for row in rows[:_MOST_SERIES] if "learning_curve" in row}
+    charts = [chart for key in sweep.settings for chart in _against(sweep, key, rows)] + learning.charts(curves)
+    return Section("Sweep", worst(row["verdict"] for row in rows), sentences, table, charts)
+
+
+def flat(row: Row) -> dict[str, Any]:
+    """For a spreadsheet: values are SI."""
+    successes, total = _tally(row)
+    return (
+        {key: row[key] for key in ("verdict", "scenario", "agent")}
+        | row["settings"]
+        | {"seed": row["seed"], "episodes": total, "successes": successes, "folder": row["folder"]}
+        | {each["name"]: each["value"] for each in row.get("contracts", ())}
+    )
+
+
+def _tally(row: Row) -> tuple[int, int]:
+    outcomes = row.get("outcomes", {})
+    return outcomes.get("success", 0), sum(outcomes.values())
+
+
+def _against(sweep: Sweep, key: str, rows: Sequence[Row]) -> list[Chart]:
+    """Success against one numeric key, with the seeds pooled."""
+    with suppress(InputError, ValueError):
+        setting = Setting.of(sweep.load(sweep.scenarios[0]), key, sweep.settings[key])
+        values = {text: units.parse(text, setting.dimension) for text in sweep.settings[key]}
+        pooled: dict[str, dict[float, list[tuple[int, int]]]] = defaultdict(lambda: defaultdict(list))
+        for row in rows:
+            others = [f"{name.split('.', 1)[-1]}={text}" for name, text in row["settings"].items() if name != key]
+            name = " ".join([*[row["scenario"]] * (len(sweep.scenarios) > 1), row["agent"], *others])
+            if _tally(row)[1]:
+                pooled[name][values[row["settings"][key]]].append(_tally(row))
+        x = Scale.of(setting.dimension, values.values())
+        series = [_series(name, tallies, x) for name, tallies in list(pooled.items())[:_MOST_SERIES]]
+        return [Chart(f"Success against {key}", x.label(key), "success rate (%)", series)] * bool(series)
+    return []
+
+
+def _series(name: str, tallies: dict[float, list[tuple[int, int]]], x: Scale) -> Series:
+    series = Series(name, x(sorted(tallies)), [])
+    for value in sorted(tallies):
+        hits, total = map(sum, zip(*tallies[value], strict=True))
+        series.y.append(100 * hits / total)
+        series.low.append(100 * rates.lower_bound(hits, total, 0.95))
+        series.high.append(100 - 100 * rates.lower_bound(total - hits, total, 0.95))
+    return series

@@ -1,0 +1,48 @@
+"""A loaded scenario as plain data that means the same in another folder."""
+
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from hil import references
+from hil.settings import locate
+
+
+def portable(data: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A copy of a scenario's data whose paths are relative to `folder`."""
+
+    def moved(value: Any, key: tuple[str, ...]) -> Any:
+        if isinstance(value, dict):
+            return {name: moved(item, (*key, name)) for name, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [moved(item, key) for item in value]
+        if not isinstance(value, str):
+            return value
+        if key == ("rig",):
+            rig, colon, argument = value.partition(":")
+            return rig + colon + _relative(argument, value, folder)
+        if key == ("agent",) or key[-1] == "metric":
+            source, name = references.split(value)
+            # A module beside its scenario is found only from there, but a file is found from anywhere.
+            source += ".py" * locate(f"{source}.py", value).is_file() * bool(name)
+            return _relative(source, value, folder) + f":{name}" * bool(name)
+        return _relative(value, value, folder) if key[0] == "world" else str(value)
+
+    copied: dict[str, Any] = moved(data, ())
+    return copied
+
+
+def _relative(path: str, written: str, folder: Path) -> str:
+    found = locate(path, written)
+    return os.path.relpath(found.resolve(), folder.resolve()) if path and os.path.lexists(found) else str(path)
+
+
+def as_yaml(data: dict[str, Any]) -> str:
+    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.width = 116
+    yaml.dump(data, text)
+    return text.getvalue()

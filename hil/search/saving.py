@@ -1,0 +1,60 @@
+"""A failure as a scenario file, which is checked to fail before it is kept."""
+
+import itertools
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hil import files
+from hil.errors import InputError
+from hil.scenario.loading import SUFFIX
+from hil.scenario.portable import as_yaml, portable
+from hil.search.falsify import Failure, Search
+from hil.search.shrink import Shrinker
+
+
+@dataclass(frozen=True)
+class Kept:
+    path: Path
+    # What shrinking took away, and the episodes that it ran.
+    removed: list[str]
+    trials: int
+    # What is left of the searched values, by their keys.
+    values: dict[str, float]
+    unshrunk: dict[str, Any]
+    shrunk: dict[str, Any]
+
+
+def check_name(path: Path) -> None:
+    if not path.name.endswith(SUFFIX):
+        raise InputError(f"--save {path}: pytest collects only files that end in {SUFFIX}.")
+    if path.exists():
+        raise InputError(f"{path} exists, and hil overwrites no scenario. Choose another --save.")
+
+
+def free_name(folder: Path, name: str) -> Path:
+    stem = re.sub(r"[^\w.]+", "-", name).strip("-.")[:100]
+    names = (folder / f"{stem}{f'-{number}' * (number > 1)}{SUFFIX}" for number in itertools.count(1))
+    return next(path for path in names if not path.exists())
+
+
+def keep(search: Search, failure: Failure, path: Path, shrink: bool = True) -> Kept | None:
+    """None if the episode does not fail on its own."""
+    shrinker = Shrinker(search, failure)
+    if not shrinker.reproduces():
+        return None
+    unshrunk = shrinker.data
+    shrunk = shrinker.shrink() if shrink else unshrunk
+    write(search, failure, shrunk, path)
+    return Kept(path, shrinker.removed, shrinker.trials, shrinker.values(), unshrunk, shrunk)
+
+
+def write(search: Search, failure: Failure, data: dict[str, Any], path: Path) -> None:
+    run = search.run
+    heading = {
+        "name": path.name.removesuffix(SUFFIX),
+        "description": f"{failure.reason} that hil falsify found in {run.scenario.name}",
+    }
+    chosen = {key: value for key, value in (("agent", run.agent), ("rig", run.on)) if isinstance(value, str)}
+    files.write(path, as_yaml(heading | portable(data | chosen | heading, path.absolute().parent)))

@@ -1,0 +1,44 @@
+"""A numeric key of a scenario, whose dimension is found by asking the scenario what it accepts."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from hil import units
+from hil.errors import InputError
+from hil.scenario.loading import Loaded
+
+
+@dataclass(frozen=True)
+class Setting:
+    key: str
+    # A key of `hil.units.UNITS`.
+    dimension: str
+    whole: bool
+
+    @classmethod
+    def of(cls, loaded: Loaded, key: str, examples: Sequence[str]) -> "Setting":
+        for example in examples:
+            loaded.overridden([f"{key}={example}"])
+        for dimension, known in units.UNITS.items():
+            with suppress(ValueError):
+                values = [units.parse(example, dimension) for example in examples]
+                unit = next(filter(None, known), "")
+                if _accepts(loaded, key, f"{values[0] / known[unit]:.12g}{unit}"):
+                    between = min(values) + (max(values) - min(values)) / math.pi
+                    return cls(key, dimension, not _accepts(loaded, key, repr(between)))
+        raise InputError(f"{key} is not a number, so it has no range.")
+
+    def override(self, value: float) -> str:
+        return f"{self.key}={value:.12g}"
+
+    def show(self, value: float) -> str:
+        return units.show(value, self.dimension)
+
+
+def _accepts(loaded: Loaded, key: str, text: str) -> bool:
+    with suppress(InputError):
+        loaded.overridden([f"{key}={text}"])
+        return True
+    return False

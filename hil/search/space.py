@@ -1,0 +1,74 @@
+"""The ranges that a scenario declares, as the unit cube."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from hil.arrays import Flags, Floats, Ints
+from hil.chance import Chance
+from hil.faults.fault import Fault
+from hil.faults.section import arm
+from hil.scenario.model import Scenario
+from hil.units import Span
+from hil.world.geometry import Geometry
+
+# The range whose whole part chooses among several starts.
+CHOICE = "task.start"
+
+
+@dataclass(frozen=True)
+class _Noting(Chance):
+    """Notes each range that is drawn from, so that no list of them has to be kept in step with the models."""
+
+    spans: dict[str, Span] = field(default_factory=dict)
+
+    def value(self, name: str, span: Span, attempt: int = 0) -> Floats:
+        if not span.fixed:
+            self.spans[name] = span
+        return super().value(name, span, attempt)
+
+
+class Space:
+    def __init__(self, scenario: Scenario, geometry: Geometry) -> None:
+        self._task, self._geometry, self._radius = scenario.task_or_roam, geometry, scenario.robot.radius
+        rows = np.arange(len(self._task.start))
+        noting = _Noting(rows, Chance.of(0, rows).keys, {CHOICE: rows.astype(float)})
+        self._task.draw(noting, 0, geometry)
+        self._faults = arm(scenario.faults, Fault, len(rows))
+        for armed in self._faults:
+            armed.reset(rows, noting)
+        self.spans = {key: span for key, span in noting.spans.items() if key != CHOICE or len(rows) > 1}
+        # Only one start is used at a time, so they share their axes.
+        axes = {key: re.sub(r"^task\.start\.\d+\.", "task.start.", key) for key in self.spans}
+        order = {axis: column for column, axis in enumerate(dict.fromkeys(axes.values()))}
+        self._columns = {key: order[axis] for key, axis in axes.items()}
+        self.size = len(order)
+
+    def values(self, points: Floats) -> dict[str, Floats]:
+        return {
+            key: (low + (high - low) * points[:, self._columns[key]]).clip(low, high)
+            for key, (low, high) in self.spans.items()
+        }
+
+    def chosen(self, point: Floats) -> dict[str, float]:
+        """The values at one point, without those of the starts that it does not use."""
+        values = {key: float(value[0]) for key, value in self.values(point[None]).items()}
+        if CHOICE not in values:
+            return values
+        values[CHOICE] = choice = int(values[CHOICE])
+        return {key: value for key, value in values.items() if not re.match(rf"task\.start\.(?!{choice}\.)", key)}
+
+    def chance(self, seed: int, episodes: Ints, points: Floats) -> Chance:
+        """The ranges take their values from `points`; the faults' noise is that of each episode."""
+        return replace(Chance.of(seed, episodes), pinned=self.values(points))
+
+    def possible(self, points: Floats) -> Flags:
+        chance = self.chance(0, np.arange(len(points)), points)
+        opening = self._task.draw(chance, 0, self._geometry)
+        flaws = list(self._task.flaws(opening, self._geometry, self._radius).values())
+        for armed in self._faults:
+            if until := armed.fault.until:
+                opens = chance.value(f"{armed.key}.after", armed.fault.after)
+                flaws.append(chance.value(f"{armed.key}.until", until) <= opens)
+        return np.asarray(~np.any(flaws, axis=0))

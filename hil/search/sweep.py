@@ -1,0 +1,132 @@
+"""Scenarios × agents × settings × seeds, as jobs."""
+
+import hashlib
+import itertools
+import json
+import math
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import hil
+from hil import documents
+from hil.errors import InputError
+from hil.rigs import rig_type
+from hil.runner import record
+from hil.runner.run import Run
+from hil.scenario.loading import Loaded, load
+from hil.scenario.portable import portable
+from hil.search.jobs import MAX_JOBS, Job
+from hil.verdict.section import refuse_unmeasurable
+
+
+@dataclass(frozen=True)
+class Sweep:
+    scenarios: Sequence[str]
+    # With `training`, the algorithms. None is each scenario's own agent.
+    agents: Sequence[str | None] = (None,)
+    # The values of each key, as `--set` would take them.
+    settings: dict[str, list[str]] = field(default_factory=dict)
+    seeds: Sequence[int] = (0,)
+    overrides: Sequence[str] = ()
+    on: str | None = None
+    episodes: str | None = None
+    # The trainer's own arguments.
+    training: dict[str, Any] | None = None
+
+    def cells(self) -> list[tuple[dict[str, Any], Job]]:
+        """Each job with its place in the grid. All are checked here, so that a mistake costs no run."""
+        count = math.prod(map(len, (self.scenarios, self.agents, self.seeds, *self.settings.values())))
+        if count > MAX_JOBS:
+            raise InputError(f"{count:,} jobs are beyond the limit of {MAX_JOBS:,}.")
+        cells, agents = [], dict[tuple[str, Path], str]()
+        for source in self.scenarios:
+            base = self.load(source)
+            for agent, values in itertools.product(self.agents, itertools.product(*self.settings.values())):
+                settings = dict(zip(self.settings, values, strict=True))
+                changes = [f"{key}={value}" for key, value in settings.items()]
+                loaded = base.overridden(self._own(changes))
+                depends = self._check(loaded, agent, agents)
+                shown = str(agent or loaded.scenario.agent)
+                for seed in self.seeds:
+                    name = " ".join([loaded.scenario.name, shown, *changes, f"seed {seed}"])
+                    place = {"scenario": loaded.scenario.name, "agent": shown, "settings": settings, "seed": seed}
+                    cells.append(
+                        (place, Job(name, *self._call(source, [*self.overrides, *changes], agent, seed), depends))
+                    )
+        return cells
+
+    def load(self, source: str) -> Loaded:
+        return load(source, self._own(self.overrides))
+
+    def _own(self, overrides: Sequence[str]) -> list[str]:
+        """The keys under `recipe.` are the trainer's, not the scenario's."""
+        return [each for each in overrides if self.training is None or not each.startswith("recipe.")]
+
+    def _call(self, source: str, overrides: list[str], agent: str | None, seed: int) -> tuple[str, dict[str, Any]]:
+        shared = {"scenario": source, "overrides": overrides, "seed": seed, "on": self.on, "episodes": self.episodes}
+        if self.training is None:
+            return "hil.report.jobs:judge", shared | {"agent": agent}
+        return "hil.report.jobs:train", shared | {"algo": agent} | self.training
+
+    def _check(self, loaded: Loaded, agent: str | None, agents: dict[tuple[str, Path], str]) -> str:
+        """Returns a hash of what the job reads, so that an edit is never answered from an earlier sweep."""
+        run = Run(loaded, agent, self.on, self.episodes)
+        if rig_type(run.rig).real_time:
+            raise InputError("a sweep runs jobs side by side and unattended, so it needs a simulator or a recording.")
+        refuse_unmeasurable(run.scenario.contracts, run.scenario.task_or_roam, run.rig)
+        data = portable(loaded.document.data, Path.cwd())
+        named = [*data.get("world", {}).values(), run.target.partition(":")[2], (self.training or {}).get("start_from")]
+        named += [each["metric"].rpartition(":")[0] for each in data.get("contracts", {}).values() if "metric" in each]
+        code = ""
+        if self.training is None:
+            spec = agent or run.scenario.agent
+            key = (str(spec), getattr(spec, "folder", Path()))
+            code = agents[key] = agents.get(key) or f"{record.agent_hash(run.load_agent())} {_own_modules()}"
+        stamps = [_stamp(Path(each)) for each in named if each and isinstance(each, str)]
+        return hashlib.sha256(json.dumps([data, code, stamps, record.versions()["hil"]]).encode()).hexdigest()
+
+
+def _own_modules() -> list[str]:
+    """The hashes of the user's modules that are imported, which an agent's own file may rest on."""
+    installed = (sys.prefix, sys.base_prefix, str(Path(hil.__file__).parent) + "/")
+    names = {vars(module).get("__file__") for module in list(sys.modules.values()) if hasattr(module, "__dict__")}
+    own = [Path(name) for name in names if isinstance(name, str) and not name.startswith(installed)]
+    return sorted(record.file_hash(path) for path in own if path.is_file())
+
+
+def _stamp(path: Path) -> list[tuple[int, int]]:
+    """Recordings are too large to hash. A map's image lies beside it under the same stem."""
+    if not path.exists():
+        return []
+    paths = path.iterdir() if path.is_dir() else (each for each in path.parent.iterdir() if each.stem == path.stem)
+    return [(each.stat().st_size, each.stat().st_mtime_ns) for each in sorted(paths) if each.is_file()]
+
+
+def parse_settings(texts: Sequence[str]) -> dict[str, list[str]]:
+    settings: dict[str, list[str]] = {}
+    for text in texts:
+        key, _, listed = text.partition("=")
+        values = documents.parse(f"[{listed}]", f"--vary {text}", Path.cwd()).data
+        if not key.strip() or not values or re.search(r"\w\s*\.\.\s*[-+\d]", listed):
+            raise InputError(f"--vary {text}: expected KEY=A,B,C, as in faults.lidar_noise.sigma=0,1cm,2cm.")
+        if key.strip() in settings:
+            raise InputError(f"--vary names {key.strip()} twice. List all its values in one.")
+        plain = [isinstance(each, str) and re.fullmatch(r"[\w.%°/+-][\w.%°/ +-]*", each) for each in values]
+        settings[key.strip()] = [
+            str(each) if as_is else json.dumps(each, ensure_ascii=False)
+            for each, as_is in zip(values, plain, strict=True)
+        ]
+    return settings
+
+
+def parse_seeds(text: str) -> Sequence[int]:
+    if match := re.fullmatch(r"\s*(\d{1,18})\s*\.\.\s*(\d{1,18})\s*", text):
+        if seeds := range(int(match[1]), int(match[2]) + 1):
+            return seeds
+    elif re.fullmatch(r"\s*\d{1,18}\s*(,\s*\d{1,18}\s*)*", text):
+        return [int(each) for each in text.split(",")]
+    raise InputError(f'--seeds {text}: expected a list such as "0,1,7", or a rising range such as "0..3".')
