@@ -1,5 +1,6 @@
 """Options of the commands that read a recording."""
 
+import json
 from typing import Annotated, Any
 
 from typer import Option
@@ -11,5 +12,11 @@ Start = Annotated[str | None, Option("--start", metavar="TIME", help="Begin this
 Until = Annotated[str | None, Option("--until", metavar="TIME", help="End this long after the first scan.")]
 
 
-def chosen(**options: Any) -> dict[str, Any]:
-    return {key: value for key, value in options.items() if value is not None}
+def settings(overrides: list[str] | None, **sections: dict[str, Any]) -> list[str]:
+    """`--set`s, followed by those that the options which were given stand for."""
+    return (overrides or []) + [
+        f"{section}.{key}={json.dumps(value, default=str, ensure_ascii=False)}"
+        for section, values in sections.items()
+        for key, value in values.items()
+        if value is not None
+    ]

@@ -180,7 +180,7 @@ class Recording:
             notes.append(f"{route.source} covers only {route.times[0]:.4g} to {route.times[-1]:.4g} s of the scans.")
 
     def answers(self, times: Floats) -> Floats:
-        """The recorded (linear, angular) that followed each of rising `times`: the last before the next. NaN if none."""
+        """The recorded (linear, angular) after each of rising `times`: the last before the next. NaN if none."""
         ends = np.append(times[1:], times[-1] + 1 / self.sensor.lidar.rate) - 10 * INSTANT
         return np.concatenate([[[np.nan] * 2], self.commands[:, 1:]])[np.searchsorted(self.commands[:, 0], ends)]
 

@@ -60,7 +60,7 @@ def find_route(
     if len(topics.poses) > 1:
         raise InputError(
             f"{name} has {len(topics.poses)} topics that may be the robot's pose: {listing(topics.poses)}. "
-            "Choose one with --pose, or with `pose:` in a scenario's replay or world.bag; `none` does without."
+            "Choose one with --pose, or with replay.pose in a scenario; `none` does without."
         )
     if not sole or not len(table := planar([tables[topics.poses[0]]])):
         return None

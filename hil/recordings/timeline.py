@@ -20,7 +20,7 @@ _LOOK_AHEAD = 5
 
 @kernel
 def _fresh(stamps: Ints) -> Flags:
-    """Which stamps are in line. One that is not is stale if those after it carry on as before; else the clock jumped."""
+    """Which stamps are not stale. One out of line is stale if those after it carry on as before it."""
     fresh, last = np.ones(len(stamps), np.bool_), stamps[0]
     for index in range(1, len(stamps)):
         now, ahead, against = stamps[index], min(_LOOK_AHEAD, len(stamps) - 1 - index), 0

@@ -46,11 +46,9 @@ class Topics:
             topic = Topic(absolute(each.topic), each.msgtype, encoding(each))
             self.all.setdefault((topic.name, topic.type), topic).count += each.msgcount
         self.scan = self._scan(selection.scan)
-        self.transforms = [
-            topic
-            for static in (True, False)
-            for topic in self._nearest([each for each in self._of(messages.TRANSFORMS) if ("static" in each.leaf) == static])
-        ]  # fmt: skip
+        static = [each for each in self._of(messages.TRANSFORMS) if "static" in each.leaf]
+        moving = [each for each in self._of(messages.TRANSFORMS) if each not in static]
+        self.transforms = self._nearest(static) + self._best(moving, "tf")
         aims = [each for each in self._of(messages.GOALS) if "goal" in each.leaf]
         self.goals = self._best(aims, "goal_pose", "current_goal", "goal")
         if selection.pose in ("tf", "none"):
@@ -88,7 +86,7 @@ class Topics:
         if len(found) > 1:
             raise InputError(
                 f"{self._name} has {len(found)} scan topics: {listing(found)}. "
-                "Choose one with --scan, or with `scan:` in a scenario's replay or world.bag."
+                "Choose one with --scan, or with replay.scan in a scenario."
             )
         return found[0]
 

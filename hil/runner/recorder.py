@@ -4,7 +4,7 @@ import re
 import time
 from collections import defaultdict
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from hil.episode import Episode
 from hil.recordings.episode_bag import Decision, write_episode
@@ -17,11 +17,9 @@ _EPOCH = 1000 * SECOND
 
 
 class Recorder(Watcher):
-    """Writes FOLDER/SCENARIO-EPISODE.mcap, or .bag, as each episode ends. It replaces no file."""
+    """Writes FOLDER/SCENARIO-EPISODE.mcap, or .bag, as each episode ends: "all", or the "failed". Replaces no file."""
 
-    def __init__(
-        self, folder: Path, which: Literal["failed", "all"] = "all", suffix: Literal["mcap", "bag"] = "mcap"
-    ) -> None:
+    def __init__(self, folder: Path, which: str = "all", suffix: str = "mcap") -> None:
         self.folder, self._which, self._suffix = folder, which, suffix
         self.files: dict[int, Path] = {}
         self._decisions: dict[int, list[Decision]] = defaultdict(list)

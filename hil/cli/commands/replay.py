@@ -1,4 +1,3 @@
-import json as json_module
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -40,18 +39,17 @@ def command(
     from hil.runner.run import Run
     from hil.verdict.result import Result
 
-    chosen = bag_options.chosen(
-        scan=scan, pose=pose, goal=goal and goal.strip("[]()").split(","), start=start, until=until
-    )
-    settings = [*(overrides or ()), *(f"replay.{key}={json_module.dumps(value)}" for key, value in chosen.items())]
+    point = goal and goal.strip("[]()").split(",")
+    if point is not None and len(point) != 2:
+        raise InputError(f'--goal is X,Y, as in 2.5,-1; found "{goal}".')
+    chosen = {"scan": scan, "pose": pose, "goal": point, "start": start, "until": until}
     path = replays.find(bag)
     reporter = Reporter(json, out, junit)
 
     def work(recording: Path, scenario: str | None, file: Path | None) -> "Result":
-        own = [*settings, *[f"contracts.baseline.file={json_module.dumps(str(file))}"] * bool(file)]
+        own = bag_options.settings(overrides, replay=chosen, contracts={"baseline.file": file})
         loaded, read = replays.prepare(recording, scenario, own + ["contracts.baseline.update=true"] * update)
         run = Run(loaded, agent, f"bag:{recording}", episodes, seed, episode, {"recording": read})
-        run.watchers = reporter.watchers()
         result = run.execute()
         given = [
             ("--scenario", scenario),
