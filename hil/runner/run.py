@@ -107,6 +107,7 @@ class Run:
         result = Result(scenario.name, agent.name, self.target, self.seed, command=self._command(agent))
         self._acceptance = self._accept(result, agent, len(indices), sequential) if kind.real_time else None
         result.episodes += self.finished
+        result.notes += self.loaded.notes
         try:
             self._gather(result, agent, indices, sequential)
         except KeyboardInterrupt:

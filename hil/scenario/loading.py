@@ -29,6 +29,8 @@ class Loaded:
     # As on a command line: the name or path, and each KEY=VALUE.
     source: str
     overrides: tuple[str, ...]
+    # Sentences for the report.
+    notes: tuple[str, ...] = ()
 
     def overridden(self, overrides: Overrides) -> "Loaded":
         """The same with further `--set`s."""
@@ -82,7 +84,14 @@ def _checked(document: Document, source: str, applied: tuple[str, ...], added: t
     document = Document(document.data, dict(document.origins))
     for override in added:
         apply_override(document, override)
-    return Loaded(document.validate(Scenario), document, source, applied + added)
+    world = document.data.get("world")
+    if not (isinstance(world, dict) and world.get("bag")):
+        return Loaded(document.validate(Scenario), document, source, applied + added)
+    # Only such a scenario needs the readers of recordings.
+    from hil.scenario.recorded import resolve
+
+    resolved, notes = resolve(document)
+    return Loaded(resolved.validate(Scenario), document, source, applied + added, tuple(notes))
 
 
 def _extended(document: Document, chain: list[Path]) -> Document:

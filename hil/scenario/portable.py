@@ -29,7 +29,7 @@ def portable(data: dict[str, Any], folder: Path) -> dict[str, Any]:
             # A module beside its scenario is found only from there, but a file is found from anywhere.
             source += ".py" * locate(f"{source}.py", value).is_file() * bool(name)
             return _relative(source, value, folder) + f":{name}" * bool(name)
-        return _relative(value, value, folder) if key[0] == "world" else str(value)
+        return _relative(value, value, folder) if key[0] == "world" or key[-1] == "file" else str(value)
 
     copied: dict[str, Any] = moved(data, ())
     return copied

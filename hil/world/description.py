@@ -16,6 +16,10 @@ class World(Settings):
     height: Size = 0.5
     obstacles: tuple[Obstacle, ...] = Field((), max_length=MAX_OBSTACLES)
     map: ExistingPath | None = None
+    # A recording to make the map from, the side of its cells, and the worst median misfit of the scans to accept.
+    bag: ExistingPath | None = None
+    resolution: Size = 0.04
+    max_misfit: Size = 0.1
     # A Gazebo world.
     sdf: ExistingPath | None = None
 
