@@ -15,7 +15,10 @@ from hil.errors import HilError
 from hil.report import terminal
 from hil.report.as_json import as_line
 from hil.report.junit import as_junit
+from hil.report.section import Section
+from hil.report.tape import Taper
 from hil.report.text import printable
+from hil.runner.loop import Watcher
 from hil.runner.run import INTERRUPTED
 from hil.verdict.result import Result
 
@@ -38,10 +41,16 @@ class Reporter:
     def __init__(self, json: bool, out: Path | None, junit: Path | None) -> None:
         self.json, self.out, self.junit = json, out, junit
         self.results: list[Result] = []
+        # Further parts of the report, such as curves.
+        self.sections: list[Section] = []
         if out:
             files.claim_folder(out)
         # A cancelled CI job then stops the rig and keeps its results, as Ctrl-C does.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    def watchers(self) -> list[Watcher]:
+        """For each run, so that the report can play its scans."""
+        return [Taper()] if self.out else []
 
     def judge(self, work: Callable[[], Result], placeholder: Result) -> None:
         """Report the result of `work` or, if it cannot start, `placeholder` with the reason."""
@@ -67,8 +76,15 @@ class Reporter:
         if self.junit:
             files.write(self.junit, as_junit(self.results))
         if self.out:
-            files.write(self.out / "results.jsonl", "".join(as_line(each) + "\n" for each in self.results))
-            files.write(self.out / "junit.xml", as_junit(self.results))
+            from hil.report import folder
+
+            folder.keep(self.out, self.results, self.sections, kept=len(self.results) - 1)
 
     def exit(self) -> NoReturn:
+        if self.out:
+            from hil.report import folder
+
+            folder.publish(self.out, self.results, self.sections)
+            if not self.json:
+                print(f"report: {self.out / folder.PAGE}")
         sys.exit(max(result.exit_status for result in self.results))

@@ -9,14 +9,14 @@ from rich.text import Text
 from hil.report import text
 from hil.verdict.result import Result
 
-_COLOURS = {"pass": "green", "fail": "red", "error": "red", "inconclusive": "yellow", "skipped": "dim"}
+COLOURS = {"pass": "green", "fail": "red", "error": "red", "inconclusive": "yellow", "skipped": "dim"}
 
 
 def show(result: Result, console: Console) -> None:
     title, *body = map(Text, text.lines(result))
-    title.stylize(f"bold {_COLOURS[result.verdict]}", -len(result.verdict))
+    title.stylize(f"bold {COLOURS[result.verdict]}", -len(result.verdict))
     for line, finding in zip(body, result.contracts, strict=False):
-        line.stylize(_COLOURS[finding.verdict], 2, 2 + len(finding.verdict))
+        line.stylize(COLOURS[finding.verdict], 2, 2 + len(finding.verdict))
     # Wrapping would break the commands that are there to be copied.
     console.print(title, *body, sep="\n", soft_wrap=True)
 

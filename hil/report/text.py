@@ -45,12 +45,9 @@ def way_back(result: Result, finding: Finding) -> list[str]:
     return [failure(result, episode, f"{finding.name}, episode {episode.index}") for episode in episodes]
 
 
-def lines(result: Result) -> list[str]:
-    title, verdict = heading(result), result.verdict.upper()
-    width = max((len(finding.name) for finding in result.contracts), default=0)
-    verdict_width = max((len(finding.verdict) for finding in result.contracts), default=0)
-    body = [f"{each.verdict:{verdict_width}}  {each.name:{width}}  {each.sentence}" for each in result.contracts]
-    body += troubles(result)
+def ways_back(result: Result) -> list[str]:
+    """The first failure, and any other episode that a contract names."""
+    body = []
     first = next((each for each in result.episodes if each.failed), None)
     if first and first.outcome != "agent_error":
         body.append(failure(result, first, "first failure"))
@@ -59,5 +56,17 @@ def lines(result: Result) -> list[str]:
         if finding.episode not in shown:
             shown.add(finding.episode)
             body += way_back(result, finding)
+    return body
+
+
+def titled(title: str, verdict: str) -> str:
+    return f"{title:{_WIDTH - len(verdict) - 2}}  {verdict.upper()}"
+
+
+def lines(result: Result) -> list[str]:
+    width = max((len(finding.name) for finding in result.contracts), default=0)
+    verdict_width = max((len(finding.verdict) for finding in result.contracts), default=0)
+    body = [f"{each.verdict:{verdict_width}}  {each.name:{width}}  {each.sentence}" for each in result.contracts]
+    body += troubles(result) + ways_back(result)
     indented = [f"  {line}" for entry in body + result.notes for line in entry.split("\n")]
-    return [printable(line) for line in (f"{title:{_WIDTH - len(verdict) - 2}}  {verdict}", *indented)]
+    return [printable(line) for line in (titled(heading(result), result.verdict), *indented)]

@@ -1,6 +1,7 @@
 """One scenario, from its file to its verdict."""
 
 import os
+import pkgutil
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,7 +21,7 @@ from hil.runner.drivers import MAX_HANGS
 from hil.runner.loop import Loop, Watcher
 from hil.scenario.loading import IN_MEMORY, Loaded, Overrides, load
 from hil.state import Outcome
-from hil.verdict.contract import Evidence
+from hil.verdict.contract import Evidence, Finding
 from hil.verdict.custom import Custom
 from hil.verdict.result import Result, all_alike, counted, judge
 from hil.verdict.section import refuse_unmeasurable, with_implied
@@ -98,7 +99,7 @@ class Run:
     def execute(self) -> Result:
         began, scenario = time.perf_counter(), self.scenario
         refuse_unmeasurable(scenario.contracts, scenario.task_or_roam, self.rig)
-        agent = self._agent()
+        agent = self.load_agent()
         count, kind = scenario.count_on(self.rig), rig_type(self.rig)
         sequential = count == "auto" and self.episode is None and kind.closed_loop
         indices = np.arange((scenario.max_episodes if sequential else 1) if count == "auto" else count)
@@ -108,7 +109,11 @@ class Run:
         self._acceptance = self._accept(result, agent, len(indices), sequential) if kind.real_time else None
         result.episodes += self.finished
         result.notes += self.loaded.notes
+        supplied: dict[str, Finding] = {}
         try:
+            for name, contract in scenario.contracts.items():
+                if contract.judged_by and contract.applies_to(self.rig) and self.episode is None:
+                    supplied[name] = pkgutil.resolve_name(contract.judged_by)(self, name, result)
             self._gather(result, agent, indices, sequential)
         except KeyboardInterrupt:
             result.error, result.error_status = "interrupted", INTERRUPTED
@@ -132,6 +137,8 @@ class Run:
         if all(each.timed for each in contracts.values() if each.applies_to(self.rig)):
             result.notes.append("The verdict is on timing only.")
         result.contracts = judge(contracts, self.rig, Evidence(episodes, sequential, repeats), not result.error)
+        if not result.error:
+            result.contracts = [supplied.get(finding.name, finding) for finding in result.contracts]
         result.record = record.record(self.loaded, agent, self._period, sequential)
         if self._loop:
             result.record["scene"], self._loop = record.scene(self._loop, result), None
@@ -151,7 +158,7 @@ class Run:
         self.finished, self.watchers = [*self.finished, *acceptance.finished], [*self.watchers, *acceptance.watchers]
         return acceptance
 
-    def _agent(self) -> Agent:
+    def load_agent(self) -> Agent:
         spec = self.scenario.agent if self.agent is None else self.agent
         if spec is None:
             raise InputError(f"{self.scenario.name} names no agent. Give one with --agent, or add `agent:` to it.")

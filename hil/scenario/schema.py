@@ -10,6 +10,7 @@ from hil.catalogue import catalogue, section
 from hil.faults import section as faults
 from hil.scenario.model import Scenario
 from hil.tasks import task
+from hil.verdict.contracts.margin import Margin
 from hil.verdict.custom import Custom
 from hil.verdict.section import built_in
 
@@ -22,7 +23,7 @@ def json_schema() -> dict[str, Any]:
 
     class Contracts(contracts):  # type: ignore[misc, valid-type]
         model_config = ConfigDict(extra="allow")
-        __pydantic_extra__: dict[str, Custom | None]
+        __pydantic_extra__: dict[str, Custom | Margin | None]
 
     whole = create_model(
         "Scenario",
@@ -35,4 +36,5 @@ def json_schema() -> dict[str, Any]:
     schema = whole.model_json_schema()
     # Otherwise a misspelt contract would pass for a user's own.
     schema["$defs"]["Custom"]["required"] = ["metric"]
+    schema["$defs"]["Margin"]["required"] = ["vary"]
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

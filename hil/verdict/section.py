@@ -10,6 +10,7 @@ from hil.tasks.task import Task
 from hil.verdict.contract import Contract
 from hil.verdict.contracts.collision_rate import CollisionRate
 from hil.verdict.contracts.decision_latency import DecisionLatency
+from hil.verdict.contracts.margin import Margin
 from hil.verdict.custom import Custom
 
 KINDS = "hil.verdict.contracts"
@@ -18,7 +19,9 @@ Contracts = Mapping[str, Contract]
 
 
 def _type_of(kind: type[Contract] | None, data: Any) -> type[Contract] | None:
-    return kind or (Custom if isinstance(data, dict) and "metric" in data else None)
+    """A name of the user's own is known by its keys."""
+    keys = data if isinstance(data, dict) else ()
+    return kind or (Custom if "metric" in keys else Margin if "vary" in keys else None)
 
 
 parse_contracts = in_file_order("contract", KINDS, _type_of)
