@@ -13,10 +13,12 @@ TRACE = np.dtype(
         ("time", "f8"),
         ("pose", "f8", 3),
         ("velocity", "f8", 2),
+        ("height", "f8"),
         ("distance", "f8"),
         ("clearance", "f8"),
         ("progress", "f8"),
         ("cross_track", "f8"),
+        ("reached", "f8"),
         ("command", "f8", 2),  # the agent's, within the robot's limits; repeated in the last record
         ("scan_age", "f4"),
         ("latency", "f4"),  # the agent's compute time; NaN where a decision was not timed on its own

@@ -10,7 +10,8 @@ from hil.arrays import Flags, Floats, Ints, Ranges
 
 # The columns of a row of `seen`: everything but the scan that an agent is shown.
 TIME, X, Y, YAW, LINEAR, ANGULAR, SCAN_AGE, LAST_LINEAR, LAST_ANGULAR, DISTANCE, BEARING, CURSOR, EPISODE = range(13)
-COLUMNS = 13
+HEIGHT, CLIMB, LAST_CLIMB, ELEVATION = range(13, 17)
+COLUMNS = 17
 
 
 class Pose(NamedTuple):
@@ -100,6 +101,22 @@ class Observation(_View):
         return Velocity(self.seen[LAST_LINEAR], self.seen[LAST_ANGULAR])
 
     @property
+    def height(self) -> float:
+        return self.seen[HEIGHT]
+
+    @property
+    def climb(self) -> float:
+        return self.seen[CLIMB]
+
+    @property
+    def last_climb(self) -> float:
+        return self.seen[LAST_CLIMB]
+
+    @property
+    def elevation(self) -> float:
+        return self.seen[ELEVATION]
+
+    @property
     def episode(self) -> int:
         return int(self.seen[EPISODE])
 
@@ -143,6 +160,22 @@ class Batch(_View):
     @property
     def last_command(self) -> Floats:
         return self.seen[:, LAST_LINEAR : LAST_ANGULAR + 1]
+
+    @property
+    def height(self) -> Floats:
+        return self.seen[:, HEIGHT]
+
+    @property
+    def climb(self) -> Floats:
+        return self.seen[:, CLIMB]
+
+    @property
+    def last_climb(self) -> Floats:
+        return self.seen[:, LAST_CLIMB]
+
+    @property
+    def elevation(self) -> Floats:
+        return self.seen[:, ELEVATION]
 
     @property
     def episode(self) -> Ints:

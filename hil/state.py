@@ -31,6 +31,8 @@ STATE = np.dtype(
         ("time", "f8"),
         ("pose", "f8", 3),  # the truth, which judges
         ("velocity", "f8", 2),
+        ("height", "f8"),  # and its rate; both 0 on wheels
+        ("climb", "f8"),
         ("odom_pose", "f8", 3),  # what the robot reports, which the agent sees after the faults
         ("odom_velocity", "f8", 2),
         ("distance", "f8"),  # true length driven so far

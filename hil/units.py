@@ -128,6 +128,7 @@ TurnRate = Annotated[_Positive, _measured("turn rate"), QUANTITY_SCHEMA]
 Acceleration = Annotated[_Positive, _measured("acceleration"), QUANTITY_SCHEMA]
 AngularAcceleration = Annotated[_Positive, _measured("angular acceleration"), QUANTITY_SCHEMA]
 Frequency = Annotated[float, Field(gt=0, le=1000), _measured("frequency"), QUANTITY_SCHEMA]
+TopSpeed = Annotated[float, Field(ge=0, le=50), _measured("speed"), QUANTITY_SCHEMA]
 Duration = Annotated[float, Field(ge=0), _measured("time"), QUANTITY_SCHEMA]
 
 _Span = Annotated[Span, PlainSerializer(lambda span: span.low if span.fixed else list(span))]

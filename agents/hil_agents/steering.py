@@ -11,11 +11,13 @@ def towards(obs: Batch, distance: Floats | float, bearing: Floats, keep_speed: b
     robot = obs.robot
     # A point behind is turned to as hard as one abeam.
     curvature = 2 * np.sin(bearing.clip(-np.pi / 2, np.pi / 2)) / np.maximum(distance, 1e-3)
-    commands = np.empty((len(obs), 2))
+    commands = np.empty((len(obs), len(robot.limits)))
     commands[:, 0] = robot.max_speed
     if not keep_speed:
         commands[:, 0] = np.minimum(robot.max_speed, robot.max_turn_rate / (np.abs(curvature) + 1e-9))
     commands[:, 1] = commands[:, 0] * curvature
+    if robot.max_climb:
+        commands[:, 2] = obs.goal[:, 0] * np.sin(obs.elevation)
     return commands
 
 

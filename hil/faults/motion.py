@@ -7,7 +7,7 @@ from hil.chance import Chance
 from hil.faults.fault import Draw, MotionFault
 from hil.faults.line import NEXT, Line
 from hil.faults.section import Delays, Faults, arm
-from hil.observation import ANGULAR, X
+from hil.observation import ANGULAR, CLIMB, HEIGHT, X
 from hil.state import INSTANT
 from hil.world.robot import Robot
 
@@ -20,9 +20,9 @@ class CommandStream:
         self._delays = Delays(faults, "command", len(state))
         self._armed = arm(faults, MotionFault, len(state))
         self._robot, self._state, self._times = robot, state, state["time"]
-        self._limits = np.array([robot.max_speed, robot.max_turn_rate])
+        self._limits = robot.limits
         self._sent = np.zeros(len(state), np.int64)
-        self._line = Line(len(state), 2, np.float64)
+        self._line = Line(len(state), len(self._limits), np.float64)
 
     def __bool__(self) -> bool:
         return bool(self._armed or self._delays)
@@ -65,8 +65,8 @@ class OdometryStream:
         self._armed = arm(faults, MotionFault, slots)
         self._track, self._state, self._times = robot.track, state, state["time"]
         self._last = state.copy()
-        # (time, x, y, yaw, linear, angular), with yaw not wrapped so that it can be interpolated.
-        self._history = np.zeros((slots, 64, 6))
+        # (time, x, y, yaw, linear, angular, height, climb), with yaw not wrapped so that it can be interpolated.
+        self._history = np.zeros((slots, 64, 8))
         self._newest = np.zeros(slots, np.int64)
         self._shown = np.zeros(slots)
 
@@ -78,7 +78,9 @@ class OdometryStream:
         for armed in self._armed:
             armed.reset(slots, chance)
         self._last[slots] = now = self._state[slots]
-        self._history[slots, 0] = np.column_stack([now["time"], now["odom_pose"], now["odom_velocity"]])
+        self._history[slots, 0] = np.column_stack(
+            [now[name] for name in ("time", "odom_pose", "odom_velocity", "height", "climb")]
+        )
         self._newest[slots] = self._shown[slots] = 0
 
     def limit(self, until: Floats) -> None:
@@ -98,12 +100,12 @@ class OdometryStream:
         for armed in self._armed:
             changed = armed.fault.reported(moves, self._track, Draw(armed, slots, counts))
             moves = np.where(armed.active(slots, before["time"])[:, None], changed, moves)
-        _, x, y, yaw, _, _ = self._history[slots, counts].T
+        x, y, yaw = self._history[slots, counts, 1:4].T
         step = (moves[:, 0] + 1j * local.imag) * np.exp(1j * (yaw + moves[:, 1] / 2))
         velocity = now["odom_velocity"] + (moves - true) / (now["time"] - before["time"])[:, None]
         if counts.max() + 1 == self._history.shape[1]:
             self._history = doubled(self._history)
-        report = [now["time"], x + step.real, y + step.imag, yaw + moves[:, 1], velocity]
+        report = [now["time"], x + step.real, y + step.imag, yaw + moves[:, 1], velocity, now["height"], now["climb"]]
         self._history[slots, counts + 1] = np.column_stack(report)
         self._newest[slots] += 1
         self._last[slots] = now
@@ -113,18 +115,18 @@ class OdometryStream:
         np.maximum(self._shown, wanted, out=self._shown)
         odometry = _look_up(self._history, self._newest, self._shown)
         odometry[:, 2] = wrap(odometry[:, 2])
-        seen[:, X : ANGULAR + 1] = odometry
+        seen[:, X : ANGULAR + 1], seen[:, HEIGHT : CLIMB + 1] = odometry[:, :5], odometry[:, 5:]
 
 
 @kernel
 def _look_up(history: Floats, newest: Ints, times: Floats) -> Floats:
-    out = np.empty((len(times), 5))
+    out = np.empty((len(times), history.shape[2] - 1))
     for slot in range(len(times)):
         early = newest[slot]
         while early > 0 and history[slot, early, 0] > times[slot]:
             early -= 1
         a, b = history[slot, early], history[slot, min(early + 1, newest[slot])]
         share = max(times[slot] - a[0], 0.0) / (b[0] - a[0]) if b[0] > a[0] else 0.0
-        for column in range(5):
+        for column in range(out.shape[1]):
             out[slot, column] = a[column + 1] + share * (b[column + 1] - a[column + 1])
     return out

@@ -49,6 +49,9 @@ class Rig:
     real_time = False
     # Whether slots are rows of arrays, which gain nothing for an agent that decides one at a time.
     vectorised = False
+    # Whether it can run a robot that flies. Its poses at a reset then have a height as well, and its commands
+    # have a column for each of `Robot.limits`.
+    flies = False
     # The (x, y) that each slot's robot is going to, where the rig knows that better than the task.
     goals: Floats | None = None
 

@@ -10,11 +10,12 @@ from hil.state import INSTANT
 from hil.world import motion, solids
 from hil.world.geometry import optics
 
-_SCAN_RATE = 3
+_SCAN_RATE = motion.CEILING + 1
 
 
 class Sim(Rig):
     vectorised = True
+    flies = True
 
     def __init__(self, argument: str, setup: Setup) -> None:
         if argument:
@@ -26,7 +27,8 @@ class Sim(Rig):
         self._geometry = setup.geometry
         self._placements = np.zeros((setup.slots, len(setup.geometry.placed), 4))
         self._radius = robot.radius
-        body = [robot.radius, robot.max_acceleration, robot.max_angular_acceleration, robot.lidar.rate]
+        body = [robot.radius, robot.max_acceleration, robot.max_angular_acceleration, robot.lag]
+        body += [setup.geometry.world.height * robot.flies, robot.lidar.rate]
         self._arguments = (
             *setup.geometry.arrays,
             self._placements,
@@ -38,8 +40,9 @@ class Sim(Rig):
 
     def reset(self, slots: Ints, poses: Floats, placements: Floats, chance: Chance) -> None:
         fresh = np.zeros(len(slots), self.state.dtype)
-        fresh["pose"] = fresh["odom_pose"] = poses
-        fresh["clearance"] = self._geometry.distances(poses, placements, fresh["time"]) - self._radius
+        fresh["pose"] = fresh["odom_pose"] = poses[:, :3]
+        fresh["height"] = poses[:, 3:].sum(axis=1)
+        fresh["clearance"] = self._geometry.room(poses, placements, fresh["time"]) - self._radius
         self.state[slots] = fresh
         self._placements[slots] = placements
         # No time passes, but the scan that is due at time 0 is taken.
@@ -70,7 +73,9 @@ def _advance(
         due = row.scans / body[_SCAN_RATE]
         end = due if due < until[slot] - INSTANT else until[slot]
         if end > row.time:
-            motion.drive(pieces, groups, tracks, placement, body, row, commands[slot, 0], commands[slot, 1], end)
+            linear, angular = commands[slot, 0], commands[slot, 1]
+            climb = commands[slot, 2] if commands.shape[1] > 2 else 0.0
+            motion.drive(pieces, groups, tracks, placement, body, row, linear, angular, climb, end)
             for axis in range(3):
                 row.odom_pose[axis] = row.pose[axis]
             row.odom_velocity[0], row.odom_velocity[1] = row.velocity[0], row.velocity[1]

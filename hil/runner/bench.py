@@ -38,6 +38,8 @@ def open_loop(
 ) -> Iterator[Loop]:
     """A loop with up to `slots` slots on an open rig, which is closed afterwards whatever happens."""
     kind, geometry = rig_type(on), Geometry(scenario.world)
+    if scenario.robot.flies and not kind.flies:
+        raise InputError(f"the {rig_name(on)} rig cannot run a robot that flies.")
     if kind.closed_loop:
         if scenario.task is None:
             raise InputError(f"{scenario.name} has no task, so it can only be replayed: use --on bag:PATH.")

@@ -7,7 +7,7 @@ import numpy as np
 
 from hil.arrays import Floats, Records, kernel
 from hil.faults.line import ARRIVED, DELIVERED, NEXT, STAMP
-from hil.observation import ANGULAR, LAST_ANGULAR, LAST_LINEAR, LINEAR, SCAN_AGE, TIME, X
+from hil.observation import ANGULAR, CLIMB, HEIGHT, LAST_ANGULAR, LAST_CLIMB, LAST_LINEAR, LINEAR, SCAN_AGE, TIME, X
 from hil.state import INSTANT
 
 CLOCK = np.dtype(
@@ -21,13 +21,14 @@ CLOCK = np.dtype(
 )
 
 # The entries of `pace`. COMPUTE is NaN where the measured time is charged.
-PERIOD, PER_SCAN, COMPUTE, TIME_LIMIT, DIRECT, MAX_SPEED, MAX_TURN_RATE = range(7)
+PERIOD, PER_SCAN, COMPUTE, TIME_LIMIT, DIRECT, MAX_SPEED, MAX_TURN_RATE, MAX_CLIMB = range(8)
 
 
 @kernel
 def note(record: Any, row: Any, mark: Any) -> None:
     record.time, record.distance, record.clearance = row.time, row.distance, row.clearance
-    record.progress, record.cross_track = mark.progress, mark.cross_track
+    record.progress, record.cross_track, record.reached = mark.progress, mark.cross_track, mark.reached
+    record.height = row.height
     record.pose[0], record.pose[1], record.pose[2] = row.pose[0], row.pose[1], row.pose[2]
     record.velocity[0], record.velocity[1] = row.velocity[0], row.velocity[1]
 
@@ -63,6 +64,7 @@ def plan(state: Records, clocks: Records, feed: Floats, pace: Floats, until: Flo
         for axis in range(3):
             seen[slot, X + axis] = row.odom_pose[axis]
         seen[slot, LINEAR], seen[slot, ANGULAR] = row.odom_velocity[0], row.odom_velocity[1]
+        seen[slot, HEIGHT], seen[slot, CLIMB] = row.height, row.climb
     return -1 if waiting else ended
 
 
@@ -80,7 +82,7 @@ def issue(
     leaving: Floats,
     trace: Records,
 ) -> int:
-    """Take each running slot's (linear, angular, latency) order. Returns the most steps that any has taken."""
+    """Take each running slot's order: its command, then its latency. Returns the most steps that any has taken."""
     most = 0
     for slot in range(len(state)):
         row, clock = state[slot], clocks[slot]
@@ -88,7 +90,9 @@ def issue(
             continue
         linear = min(max(orders[slot, 0], -pace[MAX_SPEED]), pace[MAX_SPEED])
         angular = min(max(orders[slot, 1], -pace[MAX_TURN_RATE]), pace[MAX_TURN_RATE])
-        latency = orders[slot, 2]
+        if commands.shape[1] > 2:
+            commands[slot, 2] = seen[slot, LAST_CLIMB] = min(max(orders[slot, 2], -pace[MAX_CLIMB]), pace[MAX_CLIMB])
+        latency = orders[slot, commands.shape[1]]
         spent = 0.0 if math.isnan(latency) else latency
         charged = spent if math.isnan(pace[COMPUTE]) else pace[COMPUTE]
         late = 0.0 if pace[PER_SCAN] else max(row.time - max(clock.due, feed[slot, ARRIVED]), 0.0)

@@ -36,7 +36,7 @@ class Driver:
 
     def __init__(self, agent: Agent, loop: Loop, watchdog: Watchdog) -> None:
         self.agent, self.loop, self.watchdog = agent, loop, watchdog
-        self.hangs = 0
+        self.hangs, self.width = 0, loop.commands.shape[1]
         self._acts: dict[int, Callable[[Any], Any]] = {}
 
     def begin(self, slots: Ints, chance: Chance) -> None:
@@ -52,14 +52,14 @@ class Driver:
                 self._pass_on(error)
 
     def decide(self) -> None:
-        loop, watchdog = self.loop, self.watchdog
+        loop, watchdog, width = self.loop, self.watchdog, self.width
         for slot in loop.running.tolist():
             act, obs = self._acts[slot], loop.observe(slot)
             try:
                 watchdog.since = start = perf_counter()
                 command = act(obs)
                 latency, watchdog.since = perf_counter() - start, 0.0
-                loop.orders[slot] = (*_pair(command), latency)
+                loop.orders[slot] = (*_checked(command, width), latency)
             except BaseException as error:
                 self._blame(slot, error)
 
@@ -111,8 +111,8 @@ class BatchDriver(Driver):
         alone = slots = loop.running
         if not self._time_all and len(slots) > 1:
             try:
-                loop.orders[slots, :2], _ = self._ask(slots)
-                loop.orders[slots, 2] = math.nan
+                loop.orders[slots, :-1], _ = self._ask(slots)
+                loop.orders[slots, -1] = math.nan
                 self._turn += 1
                 stride = min(len(slots), 128)
                 alone = slots[self._turn % stride :: stride]
@@ -130,9 +130,9 @@ class BatchDriver(Driver):
             if self.hangs >= MAX_HANGS:
                 return
             try:
-                commands, self.loop.orders[slot, 2] = self._ask(slots[row : row + 1])
+                commands, self.loop.orders[slot, -1] = self._ask(slots[row : row + 1])
                 if keep:
-                    self.loop.orders[slot, :2] = commands[0]
+                    self.loop.orders[slot, :-1] = commands[0]
             except BaseException as error:
                 self._blame(slot, error)
 
@@ -141,7 +141,7 @@ class BatchDriver(Driver):
         start = perf_counter()
         answer = self._watched(self._act, obs)  # type: ignore[arg-type]
         latency = perf_counter() - start
-        expected = f"finite numbers in an array of shape ({len(slots)}, 2)"
+        expected = f"finite numbers in an array of shape ({len(slots)}, {self.width})"
         # A pair of columns would pass for a table whenever two episodes are running.
         if isinstance(answer, tuple):
             raise BadCommand(answer, expected)
@@ -149,20 +149,21 @@ class BatchDriver(Driver):
             commands = np.asarray(answer, float)
         except (TypeError, ValueError) as error:
             raise BadCommand(answer, expected) from error
-        if commands.shape != (len(slots), 2) or not np.isfinite(commands).all():
+        if commands.shape != (len(slots), self.width) or not np.isfinite(commands).all():
             raise BadCommand(answer, expected)
         return commands, latency
 
 
-def _pair(command: Any) -> tuple[float, float]:
-    expected = "two finite numbers, (linear m/s, angular rad/s)"
+def _checked(command: Any, width: int) -> list[float]:
     try:
-        linear, angular = command
-        if math.isfinite(linear) and math.isfinite(angular) and not isinstance(command, (set, dict)):
-            return float(linear), float(angular)
+        numbers = [float(number) for number in command if math.isfinite(number)]
+        if len(numbers) == len(command) == width and not isinstance(command, (set, dict)):
+            return numbers
     except (TypeError, ValueError, OverflowError):
         pass
-    raise BadCommand(command, expected)
+    if width == 2:
+        raise BadCommand(command, "two finite numbers, (linear m/s, angular rad/s)")
+    raise BadCommand(command, "three finite numbers, (linear m/s, angular rad/s, climb m/s)")
 
 
 def _raising(error: BaseException) -> Callable[[Any], Any]:

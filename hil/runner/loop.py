@@ -57,11 +57,11 @@ class Loop:
         robot = robot.model_copy(update={"lidar": sensor.lidar, "mount": sensor.mount})
         self.fixed = Fixed(angles, np.float32(sensor.lidar.range_max), robot, self.period, self.referee)
 
-        # What each slot's agent sees, and where it puts its (linear, angular, latency) before `step`.
+        # What each slot's agent sees, and where it puts its command, then its latency, before `step`.
         self.seen = np.zeros((self.slots, COLUMNS))
-        self.orders = np.zeros((self.slots, 3))
+        self.orders = np.zeros((self.slots, len(robot.limits) + 1))
         # The orders as issued: within the robot's limits, and before any fault.
-        self.commands = np.zeros((self.slots, 2))
+        self.commands = np.zeros((self.slots, len(robot.limits)))
         self.placements = np.zeros((self.slots, len(geometry.placed), 4))
         # The slots that await a decision, and those whose episode is over but not yet collected.
         self.running = self.ended = _NONE
@@ -84,8 +84,7 @@ class Loop:
             compute,
             limit,
             not faults,
-            robot.max_speed,
-            robot.max_turn_rate,
+            *robot.limits,
         ]
         self._clocks = np.zeros(self.slots, clock.CLOCK)
         self._until, self._leaving = np.zeros(self.slots), np.zeros(self.slots)

@@ -201,7 +201,7 @@ class Run:
                 result.notes += loop.rig.notes
                 result.extras |= loop.rig.extras
         if review:
-            review.conclude(result, self._agent)
+            review.conclude(result, self.load_agent)
 
     def _in_order(
         self, loop: Loop, agent: Agent, indices: np.ndarray, result: Result

@@ -83,6 +83,8 @@ class Scenario(Settings):
     world: World = World()
     # Only a replay can do without.
     task: Annotated[SerializeAsAny[Task], PlainValidator(parse_task), _ANY] | None = None
+    # What learners train on, and choose their checkpoint by, if not the task that judges them.
+    training_task: Annotated[SerializeAsAny[Task], PlainValidator(parse_task), _ANY] | None = None
     control: Control = Control()
     # What the bag rig takes from its recording.
     replay: Selection = Selection()
@@ -112,6 +114,22 @@ class Scenario(Settings):
             )
             raise bad_key("task", message)
         return self
+
+    @model_validator(mode="after")
+    def _suits_the_robot(self) -> "Scenario":
+        for key, task in (("task", self.task), ("training_task", self.training_task)):
+            if task and (reason := task.misfit(self.robot)):
+                raise bad_key(key, reason)
+        if self.robot.flies:
+            if "wheel_slip" in self.faults:
+                raise bad_key("faults", "a robot that flies has no wheels to slip.")
+            shapes = [obstacle.shape for obstacle in self.world.obstacles]
+            if any("height" in shape.model_fields_set and shape.height < self.world.height for shape in shapes):
+                raise bad_key("world", "for a robot that flies every obstacle reaches the ceiling: give it no height.")
+        return self
+
+    def for_training(self) -> "Scenario":
+        return self.model_copy(update={"task": self.training_task}) if self.training_task else self
 
     @property
     def decisions(self) -> int:

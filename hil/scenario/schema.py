@@ -25,11 +25,13 @@ def json_schema() -> dict[str, Any]:
         model_config = ConfigDict(extra="allow")
         __pydantic_extra__: dict[str, Custom | Margin | None]
 
+    tasks = reduce(operator.or_, catalogue(task.KINDS).values())
     whole = create_model(
         "Scenario",
         __base__=Scenario,
         extends=(str, None),
-        task=(reduce(operator.or_, catalogue(task.KINDS).values()), None),
+        task=(tasks, None),
+        training_task=(tasks, None),
         faults=(faults_model | None, None),
         contracts=(Contracts | None, None),
     )

@@ -19,7 +19,9 @@ MARK = np.dtype(
         ("progress", "f8"),  # the share of the task that is done
         ("cross_track", "f8"),  # NaN without a path
         ("cursor", "i8"),  # the waypoint, or the piece of the path, that the robot has come to
-        ("last", "f8", 2),  # where it was when last judged
+        ("reached", "f8"),  # the share of the waypoints
+        ("leg_began", "f8"),
+        ("last", "f8", 3),  # where it was when last judged
         ("judged", "f8"),  # and when
         ("remaining", "f8"),  # length still to go
         ("length", "f8"),  # of the whole task
@@ -59,7 +61,7 @@ class Referee:
         """Called once the rig has been reset."""
         fresh = np.zeros(len(slots), MARK)
         fresh["cross_track"] = fresh["judged"] = np.nan
-        fresh["last"] = self.state["pose"][slots, :2]
+        fresh["last"][:, :2], fresh["last"][:, 2] = self.state["pose"][slots, :2], self.state["height"][slots]
         self.marks[slots] = fresh
 
     def judge(self) -> None:

@@ -1,81 +1,155 @@
-"""The referee of `goal` and `waypoints`: reach some discs in order."""
+"""What `goal` and `waypoints` share: reach some places in order."""
 
 import math
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
-from hil.arrays import Floats, Ints, Ranges, Records, kernel
-from hil.observation import Batch
-from hil.state import Outcome
+from hil.arrays import Flags, Floats, Ints, Ranges, Records, kernel
+from hil.chance import Chance
+from hil.observation import DISTANCE, ELEVATION, HEIGHT, Batch
+from hil.state import INSTANT, Outcome
 from hil.tasks.referee import Referee, Stage, conclude, point_at
-from hil.tasks.task import Task
-from hil.world.solids import nearest_on_segment
+from hil.tasks.task import SOLID, Opening, Task
+from hil.units import Length, LengthSpan, Period
+from hil.world.geometry import Geometry
+from hil.world.robot import Robot
+
+# (x, y), or (x, y, z) for a robot that climbs.
+Place = Annotated[tuple[LengthSpan, ...], Field(min_length=2, max_length=3)]
+
+
+class Reaching(Task):
+    # The states and rewards of task 1 in Dal Nevo's thesis or, second, of the aerial study by Grando et al.
+    features: Literal["goal", "ranges"] = "goal"
+    reward: Literal["progress", "sparse"] = "progress"
+    # The time allowed from one place to the next.
+    leg_time_limit: Period | None = None
+    # A place drawn nearer than this to an obstacle is drawn again.
+    room: Annotated[Length, Field(ge=0)] = 0.0
+
+    def places(self) -> tuple[dict[str, Place], float]:
+        """Each place by its key in the scenario, and how near to it counts as there."""
+        raise NotImplementedError
+
+    def misfit(self, robot: Robot) -> str | None:
+        if {len(place) for place in self.places()[0].values()} != {len(robot.limits)}:
+            return f"a place is {'[x, y, z] for a robot that climbs' if robot.max_climb else '[x, y] for this robot'}."
+        return super().misfit(robot)
+
+    def targets(self, chance: Chance, attempt: int) -> Floats:
+        places, radius = self.places()
+        drawn = [
+            [chance.value(f"{key}.{axis}", span, attempt) for axis, span in enumerate(place)]
+            for key, place in places.items()
+        ]
+        return np.insert(np.transpose(drawn, (2, 0, 1)), 2, radius, axis=2)
+
+    def flaws(self, opening: Opening, geometry: Geometry, radius: float) -> dict[str, Flags]:
+        flaws = super().flaws(opening, geometry, radius)
+        poses, placements, targets = opening
+        for index, target in enumerate(targets.swapaxes(0, 1)):
+            name = f"waypoint {index + 1}" if targets.shape[1] > 1 else "the goal"
+            room = geometry.room(target, placements, np.zeros(len(poses)))
+            flaws[f"{name} {SOLID}"] = ~geometry.is_free(target[:, :2], placements) | (room < 0)
+            flaws[f"{name} is nearer to an obstacle than task.room"] = room < self.room
+        offsets = np.delete(targets - poses[:, None, : targets.shape[2]], 2, axis=2)
+        within = np.linalg.norm(offsets, axis=2) <= targets[..., 2]
+        return flaws | {"the robot starts at its goal, so any agent would succeed": within.all(axis=1)}
+
+    def referee(self, stage: Stage) -> Referee:
+        return TargetReferee(self, stage)
 
 
 class TargetReferee(Referee):
-    """State and reward are those of task 1 in Dal Nevo's thesis."""
-
-    feature_names = ("goal_distance", "heading_error", "v_cos", "v_sin", "turn_rate", "obstacle_distance")
-
-    def __init__(self, task: Task, stage: Stage, count: int) -> None:
+    def __init__(self, task: Reaching, stage: Stage) -> None:
         super().__init__(task, stage)
-        self.targets = np.zeros((len(self.state), count, 3))
-        centres = [shape.centre for shape in stage.geometry.static]
-        self._centres = np.reshape(centres, (-1, 2))
+        places = list(task.places()[0].values())
+        self._task, self._climbs = task, len(places[0]) == 3
+        # (x, y, radius, z); a place with no height is at the robot's own.
+        self.targets = np.zeros((len(self.state), len(places), 4))
+        self._centres = np.reshape([shape.centre for shape in stage.geometry.static], (-1, 2))
+        self._leg_limit = task.leg_time_limit or math.inf
+        self.feature_names = ("goal_distance", "heading_error", "v_cos", "v_sin", "turn_rate", "obstacle_distance")
+        if task.features == "ranges":
+            commands = ("last_linear", "last_angular", *["last_climb"] * self._climbs)
+            ranges = (f"range_{index}" for index in range(task.ranges))
+            self.feature_names = (*ranges, *commands, "goal_distance", "goal_bearing")
+        self.feature_names += ("goal_elevation",) * self._climbs
 
     def reset(self, slots: Ints, targets: Floats) -> None:
         super().reset(slots, targets)
-        self.targets[slots] = targets
-        route = np.concatenate([self.marks["last"][slots, None], targets[..., :2]], axis=1)
+        self.targets[slots, :, 3] = self.state["height"][slots, None]
+        self.targets[slots, :, : targets.shape[2]] = targets
+        route = np.concatenate([self.marks["last"][slots, None], self.targets[slots][..., [0, 1, 3]]], axis=1)
         length = np.linalg.norm(np.diff(route, axis=1), axis=2).sum(axis=1)
         self.marks["length"][slots] = self.marks["remaining"][slots] = length
 
     def judge(self) -> None:
-        _judge(*self.watched, self.targets)
+        _judge(*self.watched, self.targets, self._leg_limit)
 
     def aim(self, seen: Floats) -> None:
         _aim(seen, self.marks, self.targets)
 
     def features(self, obs: Batch) -> Floats:
-        return _features(obs.pose, obs.velocity, obs.goal, self._centres)
+        if self._task.features == "ranges":
+            parts = [obs.ranges[:, self.sampled], obs.last_command, *[obs.last_climb] * self._climbs, obs.goal]
+            features = np.column_stack(parts)
+        else:
+            features = _features(obs.pose, obs.velocity, obs.goal, self._centres)
+        return np.column_stack([features, obs.elevation]) if self._climbs else features
 
     def rewards(self, before: Records) -> Floats:
         outcome = self.state["outcome"]
+        arrived = self.marks["cursor"] > before["cursor"]
+        if self._task.reward == "sparse":
+            return np.where(outcome > Outcome.SUCCESS, -10.0, 100.0 * arrived)
         rewards = np.where(before["remaining"] - self.marks["remaining"] > 0.01, 2.0, -1.0)
-        rewards[self.marks["cursor"] > before["cursor"]] = 100
+        rewards[arrived] = 100
         rewards[(outcome == Outcome.COLLISION) | (outcome == Outcome.INTERVENTION)] = -25
         rewards[outcome == Outcome.OUT_OF_AREA] = -50
         return rewards
 
 
 @kernel
-def _judge(state: Records, ranges: Ranges, marks: Records, rules: Floats, sampled: Ints, targets: Floats) -> None:
+def _judge(
+    state: Records, ranges: Ranges, marks: Records, rules: Floats, sampled: Ints, targets: Floats, leg_limit: float
+) -> None:
     count = targets.shape[1]
     for slot in range(len(state)):
         row, mark, own = state[slot], marks[slot], targets[slot]
-        x, y, from_x, from_y = row.pose[0], row.pose[1], mark.last[0], mark.last[1]
-        # The whole move counts, so a fast robot cannot step over a target.
+        x, y, z = row.pose[0], row.pose[1], row.height
+        # The whole move counts, so a fast robot cannot step over a target. It is seen from its end.
+        dx, dy, dz = mark.last[0] - x, mark.last[1] - y, mark.last[2] - z
         while mark.cursor < count:
-            square, share = nearest_on_segment(own[mark.cursor, 0], own[mark.cursor, 1], from_x, from_y, x, y)
-            if square > own[mark.cursor, 2] ** 2:
+            tx, ty, tz = own[mark.cursor, 0] - x, own[mark.cursor, 1] - y, own[mark.cursor, 3] - z
+            share = min(max((tx * dx + ty * dy + tz * dz) / (dx * dx + dy * dy + dz * dz + 1e-300), 0.0), 1.0)
+            if (share * dx - tx) ** 2 + (share * dy - ty) ** 2 + (share * dz - tz) ** 2 > own[mark.cursor, 2] ** 2:
                 break
-            mark.cursor += 1
-            from_x, from_y = from_x + share * (x - from_x), from_y + share * (y - from_y)
-        mark.last[0], mark.last[1] = x, y
+            mark.cursor, mark.leg_began = mark.cursor + 1, row.time
+            dx, dy, dz = share * dx, share * dy, share * dz
+        mark.last[0], mark.last[1], mark.last[2] = x, y, z
         mark.remaining = 0.0
         for target in range(mark.cursor, count):
-            mark.remaining += math.hypot(own[target, 0] - x, own[target, 1] - y)
-            x, y = own[target, 0], own[target, 1]
-        mark.progress = max(1 - mark.remaining / max(mark.length, 1e-9), 0.0)
-        arrived = Outcome.SUCCESS.value if mark.cursor == count else 0
-        conclude(row, ranges[slot], rules, sampled, arrived, Outcome.TIMEOUT.value)
+            mark.remaining += math.sqrt(
+                (own[target, 0] - x) ** 2 + (own[target, 1] - y) ** 2 + (own[target, 3] - z) ** 2
+            )
+            x, y, z = own[target, 0], own[target, 1], own[target, 3]
+        mark.progress, mark.reached = max(1 - mark.remaining / max(mark.length, 1e-9), 0.0), mark.cursor / count
+        late = Outcome.TIMEOUT.value if row.time - mark.leg_began >= leg_limit - INSTANT else 0
+        ending = Outcome.SUCCESS.value if mark.cursor == count else late
+        conclude(row, ranges[slot], rules, sampled, ending, Outcome.TIMEOUT.value)
 
 
 @kernel
 def _aim(seen: Floats, marks: Records, targets: Floats) -> None:
     for slot in range(len(seen)):
-        target = min(marks[slot].cursor, targets.shape[1] - 1)
-        point_at(seen[slot], targets[slot, target, 0], targets[slot, target, 1])
+        view, target = seen[slot], targets[slot, min(marks[slot].cursor, targets.shape[1] - 1)]
+        point_at(view, target[0], target[1])
+        rise = target[3] - view[HEIGHT]
+        view[ELEVATION] = math.atan2(rise, view[DISTANCE])
+        view[DISTANCE] = math.hypot(view[DISTANCE], rise)
 
 
 @kernel

@@ -12,12 +12,14 @@ from hil.errors import InputError, unknown
 from hil.settings import Settings, Several, bad_key
 from hil.units import ZERO, AngleSpan, LengthSpan, Period, Point, Size, Span, Speed
 from hil.world.geometry import Geometry
+from hil.world.robot import Robot
 
 if TYPE_CHECKING:
     from hil.tasks.referee import Referee, Stage
 
 KINDS = "hil.tasks.kinds"
 _ATTEMPTS = 200
+SOLID = "is in an obstacle, outside the walls or in unknown space"
 EVERYWHERE = Span(-1e9, 1e9)
 
 
@@ -25,6 +27,8 @@ class Start(Settings):
     x: LengthSpan = ZERO
     y: LengthSpan = ZERO
     yaw: AngleSpan = ZERO
+    # For a robot that flies.
+    z: LengthSpan | None = None
 
 
 class Area(Settings):
@@ -39,9 +43,10 @@ class Area(Settings):
 class Opening(NamedTuple):
     """How some episodes begin."""
 
+    # [episode, (x, y, yaw)], and a height if the robot flies.
     poses: Floats
     placements: Floats
-    # [episode, target, (x, y, radius)]
+    # [episode, target, (x, y, radius)], and a height if the task gives one.
     targets: Floats
 
 
@@ -60,6 +65,14 @@ class Task(Settings):
     # A learner holds this speed and chooses only the turn rate.
     speed: Speed | None = None
 
+    def misfit(self, robot: Robot) -> str | None:
+        """Why this robot cannot do this task."""
+        if any((start.z is None) == robot.flies for start in self.start):
+            return (
+                "a robot that flies needs a start with z." if robot.flies else "only a robot that flies starts at a z."
+            )
+        return None
+
     def referee(self, stage: "Stage") -> "Referee":
         raise NotImplementedError
 
@@ -69,31 +82,23 @@ class Task(Settings):
     def draw(self, chance: Chance, attempt: int, geometry: Geometry) -> Opening:
         """One try at beginning each episode, which may be impossible: see `flaws`."""
         choice = chance.value("task.start", Span(0, len(self.start) - 1e-9), attempt).astype(int)
-        poses = np.empty((len(chance), 3))
+        poses = np.empty((len(chance), 3 if self.start[0].z is None else 4))
         for index in np.unique(choice):
             key = f"task.start.{index}" if len(self.start) > 1 else "task.start"
-            drawn = [chance.value(f"{key}.{name}", span, attempt) for name, span in self.start[index]]
+            drawn = [chance.value(f"{key}.{name}", span, attempt) for name, span in self.start[index] if span]
             poses[choice == index] = np.column_stack(drawn)[choice == index]
         poses[:, 2] = np.where(np.abs(poses[:, 2]) > np.pi, wrap(poses[:, 2]), poses[:, 2])
         return Opening(poses, geometry.place(chance, attempt), self.targets(chance, attempt))
 
     def flaws(self, opening: Opening, geometry: Geometry, radius: float) -> dict[str, Flags]:
         """The reasons why an episode cannot begin so, each with the episodes it holds for."""
-        poses, placements, targets = opening
-        solid = "is in an obstacle, outside the walls or in unknown space"
-        gaps = geometry.distances(poses, placements, np.zeros(len(poses))) - radius
-        flaws = {
-            f"the start {solid}": ~geometry.is_free(poses[:, :2], placements),
+        poses, placements, _ = opening
+        gaps = geometry.room(poses, placements, np.zeros(len(poses))) - radius
+        return {
+            f"the start {SOLID}": ~geometry.is_free(poses[:, :2], placements),
             "the robot touches an obstacle at the start": gaps <= 0,
             "the start is outside task.area": ~self.area.contains(poses[:, :2]),
         }
-        for index in range(targets.shape[1]):
-            name = f"waypoint {index + 1}" if targets.shape[1] > 1 else "the goal"
-            flaws[f"{name} {solid}"] = ~geometry.is_free(targets[:, index, :2], placements)
-        if targets.shape[1]:
-            within = np.hypot(*(targets[..., :2] - poses[:, None, :2]).T) <= targets[..., 2].T
-            flaws["the robot starts at its goal, so any agent would succeed"] = within.all(axis=0)
-        return flaws
 
     def open(self, chance: Chance, geometry: Geometry, radius: float) -> Opening:
         """Begin each episode, drawing again where the first draw is impossible."""

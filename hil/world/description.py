@@ -12,7 +12,7 @@ MAX_OBSTACLES = 20_000
 class World(Settings):
     # A closed outline with the robot inside.
     walls: tuple[Point, ...] = ()
-    # Of the walls and of a map's cells.
+    # Of the walls and of a map's cells. A robot that flies has a ceiling there, which every obstacle reaches.
     height: Size = 0.5
     obstacles: tuple[Obstacle, ...] = Field((), max_length=MAX_OBSTACLES)
     map: ExistingPath | None = None

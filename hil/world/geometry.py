@@ -62,8 +62,15 @@ class Geometry:
         return _positions(self.groups, self.tracks, placements, np.ascontiguousarray(times))
 
     def distances(self, points: Floats, placements: Floats, times: Floats) -> Floats:
-        """From each point to the nearest surface."""
+        """From each point to the nearest wall or obstacle."""
         return _distances(*self.arrays, placements, np.ascontiguousarray(times), np.ascontiguousarray(points))
+
+    def room(self, places: Floats, placements: Floats, times: Floats) -> Floats:
+        """The same for poses or targets, with floor and ceiling where a fourth column gives a height."""
+        distances = self.distances(places, placements, times)
+        if places.shape[1] > 3:
+            distances = np.minimum(distances, np.minimum(places[:, 3], self.world.height - places[:, 3]))
+        return distances
 
     def scans(self, sensor: Sensor, poses: Floats, placements: Floats, times: Floats) -> Ranges:
         out = np.empty((len(poses), sensor.lidar.beams), np.float32)

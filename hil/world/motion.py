@@ -1,4 +1,4 @@
-"""A unicycle with acceleration limits, swept through a world."""
+"""A unicycle that may also climb, swept through a world."""
 
 import math
 from typing import Any
@@ -7,8 +7,8 @@ from hil.arrays import Floats, kernel
 from hil.state import Outcome
 from hil.world import solids
 
-# The entries of `body`, which describes a robot.
-RADIUS, ACCELERATION, ANGULAR_ACCELERATION = range(3)
+# The entries of `body`, which describes a robot. CEILING is 0 on wheels.
+RADIUS, ACCELERATION, ANGULAR_ACCELERATION, LAG, CEILING = range(5)
 
 # A changing velocity has no closed form; arcs this short stay within micrometres of it.
 _RAMP_STEP = 0.01
@@ -29,13 +29,22 @@ def arc(x: float, y: float, yaw: float, length: float, turn: float) -> tuple[flo
 
 
 @kernel
-def ramp(value: float, target: float, limit: float, duration: float) -> tuple[float, float]:
-    """A velocity after moving towards its target at a limited rate, and its integral over that time."""
+def ramp(value: float, target: float, limit: float, duration: float, lag: float = 0.0) -> tuple[float, float]:
+    """A velocity after following its target, at a limited rate or with a lag, and its integral over that time."""
+    if lag > 0:
+        change = (value - target) * math.expm1(-duration / lag)
+        return value + change, target * duration - change * lag
     needed = abs(target - value) / limit
     if needed <= duration:
         return target, target * duration - (target - value) * needed / 2
     end = value + math.copysign(limit * duration, target - value)
     return end, (value + end) / 2 * duration
+
+
+@kernel
+def headroom(height: float, ceiling: float) -> float:
+    """The distance to the floor or the ceiling. Wheels have no ceiling, and the floor is no obstacle to them."""
+    return min(height, ceiling - height) if ceiling else math.inf
 
 
 @kernel
@@ -48,6 +57,7 @@ def drive(
     row: Any,
     linear: float,
     angular: float,
+    climb: float,
     until: float,
 ) -> None:
     """Move one STATE record to `until`, or to the moment of contact.
@@ -56,29 +66,32 @@ def drive(
     """
     x, y, yaw, time = row.pose[0], row.pose[1], row.pose[2], row.time
     v, w = row.velocity[0], row.velocity[1]
+    z, u, lag = row.height, row.climb, body[LAG]
     fastest = 0.0
     for group in range(len(placement)):
         fastest = max(fastest, placement[group, 2])
     # The least gap so far is no more than the present one, which makes it a safe first stride.
     gap = row.clearance
     while time < until:
-        closing = max(abs(v), abs(linear)) + fastest + 1e-12
+        closing = max(abs(v), abs(linear)) + max(abs(u), abs(climb)) + fastest + 1e-12
         step = min(max(gap, _SHORTEST_MOVE), _LONGEST_MOVE) / closing
-        if v != linear or w != angular:
+        if v != linear or w != angular or u != climb:
             step = min(step, _RAMP_STEP)
         step, time = (step, time + step) if time + step < until else (until - time, until)
-        v, length = ramp(v, linear, body[ACCELERATION], step)
-        w, turn = ramp(w, angular, body[ANGULAR_ACCELERATION], step)
+        v, length = ramp(v, linear, body[ACCELERATION], step, lag)
+        w, turn = ramp(w, angular, body[ANGULAR_ACCELERATION], step, lag)
+        u, rise = ramp(u, climb, body[ACCELERATION], step, lag)
         x, y, yaw = arc(x, y, yaw, length, turn)
-        row.distance += abs(length)
+        z += rise
+        row.distance += math.sqrt(length * length + rise * rise)
         gap -= closing * step
         if gap < max(row.clearance, _SHORTEST_MOVE):
-            cap = row.clearance + body[RADIUS] + 0.25
+            cap = min(row.clearance + body[RADIUS] + 0.25, headroom(z, body[CEILING]))
             gap = solids.nearest(pieces, groups, tracks, placement, time, x, y, cap) - body[RADIUS]
             row.clearance = min(row.clearance, max(gap, 0.0))
             if gap <= 0:
                 row.outcome = Outcome.COLLISION.value
                 break
-    row.time = time
+    row.time, row.height, row.climb = time, z, u
     row.pose[0], row.pose[1], row.pose[2] = x, y, yaw
     row.velocity[0], row.velocity[1] = v, w

@@ -1,10 +1,12 @@
-"""A differential-drive robot with a round footprint."""
+"""A robot with a round footprint that goes forward and turns: on two wheels, or in the air."""
 
 from typing import Annotated, Any, ClassVar
 
-from pydantic import Field
+import numpy as np
+from pydantic import Field, model_validator
 
-from hil.units import Acceleration, AngularAcceleration, Size, Speed, TurnRate
+from hil.arrays import Floats
+from hil.units import LARGEST, Acceleration, AngularAcceleration, Duration, Size, Speed, TopSpeed, TurnRate
 from hil.world.lidar import Sensor
 
 # ROBOTIS publishes no acceleration limits: 1 m/s² is their Gazebo model's, and 6 rad/s² is our choice.
@@ -23,12 +25,36 @@ class Robot(Sensor):
         "dei_turtlebot": _TURTLEBOT
         | {"radius": 0.105, "track": 0.173, "wheel_radius": 0.0325}
         | {"max_speed": 0.5, "max_turn_rate": "90 deg/s"},
+        # Speeds and LiDAR are from Grando et al., whose ±0.25 rad a step is 1.25 rad/s. Size and lag are ours.
+        "quadrotor": {"flies": True, "radius": 0.35, "lag": 0.15}
+        | {"max_speed": 0.25, "max_turn_rate": 1.25, "max_climb": 0.25}
+        | {"lidar": {"range_min": 0.1, "range_max": 10, "rate": 5, "beams": 1081, "fov": "270°"}},
     }
 
     radius: Annotated[Size, Field(ge=0.01)]
-    track: Size
-    wheel_radius: Size
     max_speed: Annotated[Speed, Field(le=50)]
     max_turn_rate: TurnRate
-    max_acceleration: Acceleration
-    max_angular_acceleration: AngularAcceleration
+    # Its velocity follows the command within acceleration limits or, if it has a `lag`, with that time constant.
+    max_acceleration: Acceleration = LARGEST
+    max_angular_acceleration: AngularAcceleration = LARGEST
+    lag: Duration = 0.0
+    track: Size = 0.0
+    wheel_radius: Size = 0.0
+    flies: bool = False
+    # With 0, a robot that flies holds its height.
+    max_climb: TopSpeed = 0.0
+
+    @model_validator(mode="after")
+    def _one_way_of_moving(self) -> "Robot":
+        if self.flies == bool(self.track) or self.flies == bool(self.wheel_radius):
+            raise ValueError("a robot either flies, or has a track and a wheel_radius.")
+        if not self.flies and (self.max_climb or self.lag):
+            raise ValueError("max_climb and lag are for a robot that flies.")
+        if self.lag and min(self.max_acceleration, self.max_angular_acceleration) < LARGEST:
+            raise ValueError("give either a lag or acceleration limits.")
+        return self
+
+    @property
+    def limits(self) -> Floats:
+        """The most of each number in a command: linear, angular and, if it can change height, climb."""
+        return np.array([self.max_speed, self.max_turn_rate, *[self.max_climb] * bool(self.max_climb)])
