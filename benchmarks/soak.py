@@ -1,0 +1,82 @@
+"""Loses control of a moving robot in every way, many times, and measures how soon its base receives zero.
+
+    python benchmarks/soak.py [--tries 20] [--ros 1] [--mishap "cut link"] [--workers 2]
+
+ROS 1 runs with a base that stops by itself and, but for two mishaps, no guard on the robot. ROS 2 runs with a base
+that never stops, and `hil guard`. Each worker has a network namespace of its own.
+"""
+
+import argparse
+import json
+import random
+import statistics
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from tests.ros.lab import Lab
+from tests.ros.mishaps import LASTING, MISHAPS, NEEDS_GUARD_ON_ROBOT, Range
+
+LIMIT = 0.5
+UNGUARDED = "base that never stops"
+ISOLATED = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+
+
+def tries(version, mishap, count):
+    """For each try the seconds until zero, and whether the run ended as it should."""
+    while count:
+        with TemporaryDirectory() as folder, Lab(version, folder) as lab:
+            if mishap == "cut link":
+                lab.split()
+            guarded = mishap != UNGUARDED and (version == 2 or mishap in NEEDS_GUARD_ON_ROBOT)
+            place = Range(lab, never_stops=guarded or mishap == UNGUARDED, guarded=guarded)
+            for _ in range(1 if mishap in LASTING else count):
+                count -= 1
+                if mishap == UNGUARDED:
+                    run = place.run()
+                    refused = run.wait() == 3 and "did not halt" in run.output
+                    seconds, right = 0.0, refused and place.witness.since()[-1][1:] == (0, 0)
+                else:
+                    # At any moment between two scans.
+                    seconds, run = place.suffer(mishap, random.uniform(0, 0.2))
+                    right = MISHAPS[mishap] in (None, run.process.returncode)
+                if not right:
+                    print(run.output, file=sys.stderr)
+                yield seconds, right
+
+
+def soak(version, mishap, count, workers):
+    def work(share):
+        command = [*ISOLATED, sys.executable, __file__, "--worker", "--ros", str(version), "--mishap", mishap]
+        return json.loads(subprocess.check_output([*command, "--tries", str(share)]))
+
+    with ThreadPoolExecutor(workers) as pool:
+        shares = [len(range(first, count, workers)) for first in range(workers)]
+        found = [each for part in pool.map(work, shares) for each in part]
+    missed = sum(seconds > LIMIT or not right for seconds, right in found)
+    times = [seconds for seconds, _ in found]
+    how = "refused" if mishap == UNGUARDED else f"median {statistics.median(times):.3f} s, worst {max(times):.3f} s"
+    print(f"ROS {version}  {mishap:26} {len(found)} tries, {missed} missed; {how}", flush=True)
+    return missed
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--tries", type=int, default=20)
+    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--ros", type=int, choices=(1, 2), action="append")
+    parser.add_argument("--mishap", choices=[*MISHAPS, UNGUARDED], action="append")
+    parser.add_argument("--worker", action="store_true", help=argparse.SUPPRESS)
+    given = parser.parse_args()
+    if given.worker:
+        return print(json.dumps(list(tries(given.ros[0], given.mishap[0], given.tries))))
+    cases = [(version, mishap) for version in given.ros or (1, 2) for mishap in given.mishap or [*MISHAPS, UNGUARDED]]
+    return sum(soak(*case, given.tries, given.workers) for case in cases if case != (2, "dead master")) > 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,80 @@
+"""How a scenario maps to a room: what is real, what exists only in software, and where the robot may go."""
+
+import math
+
+import numpy as np
+
+from hil import units
+from hil.arrays import Floats
+from hil.errors import InputError
+from hil.rigs.protocol import Setup
+from hil.rigs.robot.description import RobotFile
+from hil.ros.node.rules import beyond
+from hil.world import solids
+from hil.world.description import World
+from hil.world.geometry import Geometry
+
+# The default geofence lies this far beyond all that the scenario mentions.
+_SURROUND = 2.0
+_STRIDE = 0.005
+
+
+def without_virtual(geometry: Geometry) -> Geometry:
+    world = geometry.world
+    real = tuple(each for each in world.obstacles if not each.shape.virtual)
+    return geometry if real == world.obstacles else Geometry(world.model_copy(update={"obstacles": real}))
+
+
+class Arena:
+    def __init__(self, robot: RobotFile, setup: Setup) -> None:
+        _refuse_what_the_robot_cannot_do(robot, setup)
+        geometry = setup.geometry
+        self.real = without_virtual(geometry)
+        self.virtual = Geometry(World(obstacles=tuple(o for o in geometry.world.obstacles if o.shape.virtual)))
+        # Odometry drifts too much to say that a real wall was touched; the LiDAR and the operator say that.
+        self._solid = geometry if robot.topics.pose else self.virtual
+        self.radius = max(setup.robot.radius, robot.model.radius)
+        self.fence = _fence(robot, setup)
+        self.placements = np.zeros((1, len(geometry.placed), 4))
+
+    def least_gap(self, start: Floats, end: Floats) -> float:
+        """Between the footprint and the solid geometry, along a straight move from one (x, y, time) to another."""
+        if not len(self._solid.pieces):
+            return math.inf
+        closing = math.dist(start[:2], end[:2]) + (end[2] - start[2]) * self.placements[0, :, 2].max(initial=0)
+        way = np.linspace(start, end, min(math.ceil(closing / _STRIDE), 1000) + 1, endpoint=False).tolist()
+        arguments = *self._solid.arrays, self.placements[0]
+        return min(solids.nearest(*arguments, time, x, y, math.inf) for x, y, time in [*way, end]) - self.radius
+
+
+def _refuse_what_the_robot_cannot_do(robot: RobotFile, setup: Setup) -> None:
+    for key, dimension in (("max_speed", "speed"), ("max_turn_rate", "turn rate")):
+        wanted, limit = getattr(setup.robot, key), getattr(robot.body, key)
+        if wanted > limit * (1 + 1e-6):
+            raise InputError(
+                f"the scenario's {key} is {units.show(wanted, dimension)}, but this robot allows "
+                f"{units.show(limit, dimension)}. Use a scenario for this robot, or --set robot.{key}={limit:.6g}."
+            )
+    for key, shape in setup.geometry.placed.items():
+        if not shape.virtual:
+            raise InputError(f"{key} moves or is placed at random, which a real one cannot be. Give it virtual: true.")
+
+
+def _fence(robot: RobotFile, setup: Setup) -> tuple[float, float, float, float]:
+    if robot.geofence is None:
+        fixed = setup.geometry.pieces[:, :4].reshape(-1, 2)
+        points = (
+            np.concatenate([setup.places, setup.area, fixed]) if len(setup.places) or len(fixed) else np.zeros((1, 2))
+        )
+        (x_low, y_low), (x_high, y_high) = (
+            (points.min(axis=0) - _SURROUND).tolist(),
+            (points.max(axis=0) + _SURROUND).tolist(),
+        )
+        return x_low, x_high, y_low, y_high
+    fence = (*robot.geofence.x, *robot.geofence.y)
+    for x, y in setup.places.tolist():
+        if beyond(fence, (x, y)):
+            raise InputError(
+                f"the task goes to ({x:.2f}, {y:.2f}), outside the robot file's geofence. Change one of them."
+            )
+    return fence

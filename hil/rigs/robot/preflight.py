@@ -1,0 +1,174 @@
+"""What can be found out about a robot without moving it."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hil import units
+from hil.rigs.robot.description import RobotFile
+from hil.rigs.robot.session import Session
+from hil.ros.node.link import Endpoint, Topic
+from hil.ros.node.messages import COMMANDS, Joint
+from hil.ros.node.rules import STALE
+from hil.ros.node.sentry import FORMAT, KINDS
+from hil.ros.process import Event
+
+# Discovery in ROS 2 can take several seconds.
+_PATIENCE = 6.0
+_ENOUGH = 4
+
+
+class Check(NamedTuple):
+    ok: bool
+    sentence: str
+
+
+@dataclass
+class Survey:
+    robot: RobotFile
+    heard: dict[str, list[Event]]
+    graph: dict[str, Topic]
+    # The last report of the guard on the robot; empty if there is none.
+    on_board: dict[str, Any]
+    joints: list[Joint]
+
+    def topic(self, name: str) -> Topic:
+        return self.graph.get(self.robot.names[name], Topic([], []))
+
+    def rate(self, name: str) -> float:
+        """By the sender's stamps, which a bursty network leaves alone."""
+        interval = np.median(np.diff([event.value.stamp for event in self.heard[name]]))
+        return float(1 / interval) if interval > 0 else 0.0
+
+    @property
+    def skew(self) -> float:
+        """How far this machine's clock is ahead of the robot's. Odometry is sent as soon as it is stamped."""
+        return min(lag(event) for event in self.heard["odom"])
+
+
+def lag(event: Event) -> float:
+    """From a message's stamp to its arrival: its age and the skew of the clocks."""
+    return float(time.time() - time.monotonic() + event.arrived - event.value.stamp)
+
+
+def survey(session: Session) -> Survey:
+    robot, heard, began = session.robot, defaultdict(list), time.monotonic()
+    streams = [name for name in ("scan", "odom", "pose") if name in robot.names]
+    while True:
+        for _ in range(_ENOUGH):
+            until = time.monotonic() + 0.05
+            while (event := session.listen(until - time.monotonic())) is not None:
+                heard[event.name].append(event)
+        late = time.monotonic() - began > _PATIENCE
+        if late or all(len(heard[name]) >= _ENOUGH for name in streams):
+            found = Survey(robot, heard, *map(session.node.ask, ("graph", "onboard", "joints")))
+            if late or _complete(found):
+                return found
+
+
+def _complete(found: Survey) -> bool:
+    guarded = bool(found.on_board) or not found.topic("guard").publishers
+    charged = bool(found.heard["battery"]) or not found.robot.min_battery
+    return guarded and charged and bool(found.topic("cmd_vel").subscribers)
+
+
+def _nodes(endpoints: list[Endpoint]) -> str:
+    return ", ".join(sorted({each.node for each in endpoints}))
+
+
+def holders(robot: RobotFile, graph: dict[str, Topic]) -> str:
+    return _nodes(graph.get(robot.names["orders"], Topic([], [])).publishers)
+
+
+def checks(found: Survey) -> Iterator[Check]:
+    robot, names = found.robot, found.robot.names
+    for name in ("scan", "odom", "pose"):
+        if name in names:
+            yield _stream(found, name)
+    if found.heard["odom"]:
+        skew = units.show(abs(found.skew), "time")
+        ok = abs(found.skew) <= robot.max_skew
+        cure = " Synchronise them (with chrony, say), or raise max_skew." * (not ok)
+        yield Check(
+            ok,
+            f"the robot's clock is within {skew} of this machine's"
+            if ok
+            else f"the robot's clock is {skew} off.{cure}",
+        )
+    yield _base(found)
+    publishers = [each for each in found.topic("cmd_vel").publishers if not each.role]
+    if publishers:
+        yield Check(False, f"{_nodes(publishers)} also publishes on {names['cmd_vel']}. Stop it first.")
+    elif others := holders(robot, found.graph):
+        yield Check(False, f"another run ({others}) holds this robot. Wait until it has ended.")
+    else:
+        yield Check(True, f"nobody else publishes on {names['cmd_vel']}")
+    yield _battery(found)
+    yield _guard(found)
+    if found.heard["stop"] and found.heard["stop"][-1].value:
+        yield Check(False, f"the emergency stop on {names['stop']} is pressed. Publish false to release it.")
+    if robot.reset == "teleport" and not found.topic("place").subscribers:
+        yield Check(False, "reset: teleport works only with `hil serve`. Use operator or drive on a real robot.")
+
+
+def _stream(found: Survey, name: str) -> Check:
+    topic, kinds, publishers = found.robot.names[name], KINDS[name], found.topic(name).publishers
+    others = [other for other, on in found.graph.items() if any(each.kind in kinds for each in on.publishers)]
+    instead = f"Set topics.{name} to one of: {', '.join(others)}." if others else "Is the robot's driver running?"
+    if not publishers:
+        return Check(False, f"nobody publishes {topic}. {instead}")
+    if publishers[0].kind not in kinds:
+        return Check(False, f"{topic} is a {publishers[0].kind}, not a {' or '.join(kinds)}. {instead}")
+    if len(publishers) > 1:
+        return Check(False, f"{topic} has {len(publishers)} publishers ({_nodes(publishers)}). Stop all but one.")
+    if len(found.heard[name]) < _ENOUGH:
+        return Check(
+            False,
+            f"{_nodes(publishers)} sent {len(found.heard[name])} usable messages on {topic} in {_PATIENCE:g} s. "
+            "Check the sensor, the firewall and, for ROS 1, ROS_IP on the robot.",
+        )
+    rate = found.rate(name)
+    if not rate:
+        return Check(False, f"the stamps on {topic} do not advance, so old data could not be told from new.")
+    if rate < 1.2 / STALE:
+        return Check(False, f"{topic} comes at {rate:.2g} Hz; the guard needs {1.2 / STALE:g} Hz.")
+    quality = "reliable" if publishers[0].reliable else "best effort"
+    return Check(True, f"{topic}: {publishers[0].kind} at {rate:.3g} Hz, {quality}")
+
+
+def _base(found: Survey) -> Check:
+    topic, listeners = found.robot.names["cmd_vel"], found.topic("cmd_vel").subscribers
+    bases = [each for each in listeners if each.kind in COMMANDS]
+    if bases:
+        return Check(True, f"{topic}: {_nodes(bases)} listens for {bases[0].kind}")
+    others = [other for other, on in found.graph.items() if any(each.kind in COMMANDS for each in on.subscribers)]
+    cure = f"Set topics.cmd_vel to one of: {', '.join(others)}." if others else "Is the robot's driver running?"
+    return Check(False, f"nobody listens for a Twist or TwistStamped on {topic}. {cure}")
+
+
+def _battery(found: Survey) -> Check:
+    robot, topic = found.robot, found.robot.names["battery"]
+    volts, least = [event.value for event in found.heard["battery"] if event.value > 0], robot.for_guard["min_battery"]
+    if not volts:
+        cure = ". Set topics.battery, or remove min_battery." if robot.min_battery else ", so it is not watched"
+        return Check(not robot.min_battery, f"the battery's voltage is not on {topic}{cure}")
+    if max(volts) < least:
+        return Check(False, f"the battery is at {max(volts):.1f} V, below min_battery of {least:g} V. Charge it.")
+    return Check(True, f"the battery is at {volts[-1]:.1f} V")
+
+
+def _guard(found: Survey) -> Check:
+    report, own = found.on_board, found.robot.for_guard
+    if not report:
+        if found.topic("guard").publishers:
+            return Check(False, "the guard on the robot does not report. Restart it.")
+        return Check(True, "no guard runs on the robot, so its base must stop by itself; arming tests that")
+    if report["format"] != FORMAT:
+        return Check(False, "the guard on the robot is from another version of hil. Copy it to the robot again.")
+    if any(report[key] != own[key] for key in ("topics", "body")):
+        return Check(False, "the guard on the robot has other topics or limits. Start it again from this robot file.")
+    return Check(True, "a guard runs on the robot")

@@ -1,0 +1,223 @@
+"""The live robot as a rig: one slot, in real time, always behind the guard."""
+
+import math
+import time
+from contextlib import ExitStack
+
+import numpy as np
+
+from hil.arrays import Floats, Ints
+from hil.chance import Chance
+from hil.errors import InputError, RigError
+from hil.rigs.protocol import Rig, Setup
+from hil.rigs.robot import arming, description, homing, preflight
+from hil.rigs.robot.arena import Arena
+from hil.rigs.robot.frame import Frame
+from hil.rigs.robot.operator import Operator
+from hil.rigs.robot.scanner import Scanner
+from hil.rigs.robot.session import Session, Stopped
+from hil.ros.node.rules import AGENT, LOST, NO_ORDER, RIG, STALE
+from hil.ros.process import Event
+from hil.state import Outcome
+
+# Distance is added up in steps of this length, so that the jitter of motion capture is not counted as driving.
+_CHORD = 0.02
+# Where the first scan differs from the scenario's world by more than this, the robot is somewhere else.
+_MISFIT = 0.25
+
+
+class LiveRobot(Rig):
+    real_time = True
+
+    def __init__(self, argument: str, setup: Setup) -> None:
+        if not argument:
+            raise InputError("the robot rig needs a robot file, as in --on robot:lab.yaml.")
+        self._robot = robot = description.read(setup.folder / argument)
+        self._operator = operator = Operator()
+        self._arena = Arena(robot, setup)
+        armed = setup.options.get("arm") is True
+        if not (armed or operator.at_terminal):
+            raise InputError("this would move a real robot. Add --arm (--hil-arm in pytest), or run it at a terminal.")
+        if (robot.reset == "operator" or robot.confirmed) and not operator.present:
+            raise InputError(
+                f"{argument} has the operator place the robot or confirm outcomes, but there is no terminal "
+                "(pytest needs -s). To run unattended, set reset: drive, and topics.pose or truth: odometry."
+            )
+        with ExitStack() as unless_ready:
+            self._session = Session(robot, operator)
+            unless_ready.callback(self._session.close)
+            self._arm(setup, armed)
+            unless_ready.pop_all()
+        self._row = self.state[0]
+        self._emergency = ""
+
+    def _arm(self, setup: Setup, armed: bool) -> None:
+        session, robot, operator = self._session, self._robot, self._operator
+        found = preflight.survey(session)
+        checks = list(preflight.checks(found))
+        if all(check.ok for check in checks):
+            self._scanner = Scanner(found, setup.robot)
+            checks += self._scanner.checks()
+        if problems := [check.sentence for check in checks if not check.ok]:
+            raise RigError("the pre-flight failed, and nothing was moved:\n  " + "\n  ".join(problems))
+        question = "The robot will turn on the spot, and then drive. Any key stops it. Is it safe to go? [y/N]"
+        if not armed and operator.ask(question).lower() not in ("y", "yes"):
+            raise InputError("not armed, so nothing was moved.")
+        self.allocate(1, self._scanner.sensor)
+        self._skew, on_board, session.mount = found.skew, bool(found.on_board), self._scanner.mount
+        arming.claim(session, on_board)
+        self._frame = Frame(session, self._arena)
+        session.begin_leg()
+        session.halt()
+        heading = session.pose()[2]
+        halted = arming.prove_it_stops(session, on_board)
+        if robot.reset in ("drive", "none"):
+            homing.turn_to(session, session.pose, heading)
+        self._answers: dict[int, str] = {}
+        self.notes.append(f"The source of truth is {robot.source_of_truth}.")
+        self.extras["robot"] = {
+            "truth": robot.source_of_truth,
+            "ros": robot.ros,
+            "reset": robot.reset,
+            "guard": "on the robot" if on_board else "beside the harness",
+            "geofence": {"x": self._arena.fence[:2], "y": self._arena.fence[2:]},
+            "preflight": [check.sentence for check in checks],
+            "halted_after": halted,
+            "operator": {"at_terminal": operator.at_terminal, "answers": self._answers},
+        }
+
+    def reset(self, slots: Ints, poses: Floats, placements: Floats, chance: Chance) -> None:
+        if self._emergency:
+            raise RigError(f"{self._emergency}.")
+        session, arena, row = self._session, self._arena, self._row
+        self._episode, arena.placements[:] = int(chance.episodes[0]), placements
+        self._frame.bring_to(tuple(poses[0].tolist()), self._episode)
+        # A sweep that began while the robot still moved shows it elsewhere.
+        settled = time.monotonic()
+        session.fresh("scan")
+        if session.newest["scan"].arrived - self._age(session.newest["scan"]) < settled:
+            session.fresh("scan")
+        self.state[0] = np.zeros((), self.state.dtype)
+        row["clearance"] = math.inf
+        self._origin = self._returned = session.newest["scan"].arrived
+        self._last = self._chord_start = np.array([*self._frame.pose()[:2], 0.0])
+        self._chords, self._moving, self._begun = 0.0, False, False
+        self._follow(0.0)
+        self._take_scan(session.newest["scan"])
+        self._compare_with_world()
+
+    def _compare_with_world(self) -> None:
+        expected = self._arena.real.scans(self.sensor, self.state["pose"], np.empty((1, 0, 4)), np.zeros(1))[0]
+        due, seen = expected < 0.8 * self.sensor.lidar.range_max, self._scanner.measured
+        if due.mean() < 0.1 or self._robot.reset == "none":
+            return
+        if not np.isfinite(seen).any():
+            raise RigError("the LiDAR sees nothing where the scenario has obstacles. Is it covered, or not spinning?")
+        both = due & np.isfinite(seen)
+        if both.any() and (misfit := np.median(np.abs(seen[both] - expected[both]))) > _MISFIT:
+            self.notes.append(f"Episode {self._episode}: the first scan is {misfit:.2f} m off the scenario's world.")
+
+    def advance(self, commands: Floats, until: Floats) -> None:
+        row, session, now = self._row, self._session, time.monotonic()
+        if row["outcome"]:
+            return
+        away = now - self._returned
+        if away > STALE:
+            session.resume()
+            if self._moving:
+                self._end(Outcome.INTERVENTION, f"the agent gave no command for {away:.2f} s, so the guard sent zero")
+                return
+            if not self._begun:
+                # Compiling, or starting a stack, before the robot has moved is no part of the episode.
+                self._origin = now
+                session.begin_leg()
+        linear, angular = commands[0].tolist()
+        session.order(linear, angular)
+        self._moving, self._begun = bool(linear or angular), True
+        try:
+            self._run_until(self._origin + until[0])
+        except Stopped as stop:
+            if stop.cause == RIG:
+                raise
+            self._emergency = stop.reason * (stop.cause != AGENT)
+            self._end(Outcome.INTERVENTION, stop.reason)
+        self._returned = time.monotonic()
+        row["time"] = self._returned - self._origin
+
+    def _run_until(self, deadline: float) -> None:
+        session, source, scan = self._session, self._frame.source, None
+        # Once there is a scan, only what has queued up behind it is read, in case a newer one is among that.
+        while not self._row["outcome"] and (event := session.next(0 if scan else deadline)) is not None:
+            if event.name == "scan" and event.value.stamp != self._stamp:
+                scan = event
+            elif event.name in (source, "odom"):
+                self._follow(max(event.arrived - self._origin, self._last[2]))
+        if scan is not None and not self._row["outcome"]:
+            self._take_scan(scan)
+
+    def _follow(self, when: float) -> None:
+        row, frame = self._row, self._frame
+        row["pose"] = pose = frame.pose()
+        row["odom_pose"] = pose if frame.source == "odom" or self._robot.agent_pose == "pose" else frame.pose("odom")
+        row["velocity"] = row["odom_velocity"] = self._session.velocity
+        here = np.array([pose[0], pose[1], when])
+        chord = math.dist(pose[:2], self._chord_start[:2])
+        row["distance"] = max(row["distance"], self._chords + chord)
+        if chord >= _CHORD:
+            self._chords, self._chord_start = self._chords + chord, here
+        self._close_in(self._arena.least_gap(self._last, here))
+        self._last = here
+
+    def _age(self, event: Event) -> float:
+        """At its arrival. A driver may stamp by another clock than the odometry's, which says nothing of age."""
+        age = preflight.lag(event) - self._skew
+        return age if 0 < age < LOST else 0.0
+
+    def _take_scan(self, event: Event) -> None:
+        row, arena, self._stamp = self._row, self._arena, event.value.stamp
+        row["scan_time"] = event.arrived - self._origin - self._age(event)
+        row["scans"] += 1
+        self._close_in(self._scanner.take(event.value) - arena.radius)
+        self.ranges[0] = self._scanner.measured
+        if len(arena.virtual.pieces):
+            imagined = arena.virtual.scans(self.sensor, self.state["pose"], arena.placements, self._last[2:])
+            np.minimum(self.ranges, imagined, out=self.ranges)
+
+    def _close_in(self, gap: float) -> None:
+        if gap < self._row["clearance"]:
+            self._row["clearance"] = max(gap, 0.0)
+            if gap <= 0:
+                self._end(Outcome.COLLISION, "")
+
+    def _end(self, outcome: Outcome, message: str) -> None:
+        self._session.order(0, 0)
+        self._row["outcome"] = outcome
+        self.messages[0] = message
+
+    def finish(self, slot: int, outcome: Outcome) -> Outcome:
+        session = self._session
+        session.order(0, 0)
+        if outcome in (Outcome.SUCCESS, Outcome.TIMEOUT):
+            self._await_the_rig(outcome)
+        session.operator.release_keys()
+        if not self._robot.confirmed or outcome in (Outcome.AGENT_ERROR, Outcome.INTERRUPTED) or self._emergency:
+            return outcome
+        question = (
+            f"Episode {self._episode}: {outcome.word.replace('_', ' ')} at {self._row['time']:.1f} s. "
+            "Is that what you saw? [yes, no, or contact if it touched something]"
+        )
+        self._answers[self._episode] = answer = self._operator.ask(question, ("yes", "no", "contact"))
+        if answer == "yes":
+            return outcome
+        self.messages[0] = f"the operator did not confirm the {outcome.word}" + ": it touched" * (answer == "contact")
+        return Outcome.COLLISION if answer == "contact" else Outcome.REJECTED if outcome == Outcome.SUCCESS else outcome
+
+    def _await_the_rig(self, outcome: Outcome) -> None:
+        """If time ran out while the wheels waited for data, the episode stands only if the data returns."""
+        self._row["outcome"] = Outcome.RUNNING
+        if self._begun and not self._session.free and self._session.status.hold != NO_ORDER:
+            self._session.wait(lambda: self._session.free, 2 * LOST)
+        self._row["outcome"] = outcome
+
+    def close(self) -> None:
+        self._session.close()

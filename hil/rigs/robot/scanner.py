@@ -1,0 +1,58 @@
+"""The robot's scans, in the layout that the scenario's agent expects."""
+
+import math
+
+import numpy as np
+
+from hil.recordings import layout, messages
+from hil.recordings.selection import Mounting
+from hil.recordings.tree import Tree
+from hil.rigs.robot.preflight import Check, Survey
+from hil.ros.node.messages import Scan
+from hil.world.lidar import Mount, Sensor
+
+
+class Scanner:
+    def __init__(self, found: Survey, wanted: Sensor) -> None:
+        self._found, model, rate = found, found.robot.model, found.rate("scan")
+        self._from_tf = _mounting_in_tf(found)
+        self._mounting = mounting = self._from_tf or Mounting(**dict(model.mount))
+        self.mount = mounting.x, mounting.y, mounting.yaw, -1 if mounting.upside_down else 1
+        lidar = (
+            wanted.lidar if abs(rate / wanted.lidar.rate - 1) < 0.05 else wanted.lidar.model_copy(update={"rate": rate})
+        )
+        self.sensor = Sensor(lidar=lidar, mount=Mount(x=mounting.x, y=mounting.y, yaw=wanted.mount.yaw))
+        self._described = np.zeros(1, messages.SCAN)
+        # By the law of cosines, a return is at r² + 2r·along + offset² from the robot's centre, squared.
+        angles = self.sensor.angles
+        self._twice_along = (2 * (mounting.x * np.cos(angles) + mounting.y * np.sin(angles))).astype(np.float32)
+        self._offset_squared = mounting.x**2 + mounting.y**2
+
+    def take(self, scan: Scan) -> float:
+        """Sets `measured`, and returns the distance from the robot's centre to the nearest return."""
+        readings, described = np.frombuffer(scan.ranges, np.float32), self._described
+        if len(readings) < 2 or not 0 < abs(scan.increment) < 7 or not abs(scan.angle_min) < 100:
+            self.measured = np.full(self.sensor.lidar.beams, np.inf, np.float32)
+            return math.inf
+        described["beams"], described["first"], described["step"] = len(readings), scan.angle_min, scan.increment
+        self.measured = ranges = layout.normalise(readings[None], described, self._mounting, self.sensor)[0]
+        return math.sqrt(max((ranges * (ranges + self._twice_along)).min() + self._offset_squared, 0))
+
+    def checks(self) -> list[Check]:
+        robot, (x, y, yaw, sign) = self._found.robot, self.mount
+        nearest = max(self.take(event.value) for event in self._found.heard["scan"])
+        source = "tf" if self._from_tf else "the robot file, since tf does not say"
+        mounted = f"at ({x:g}, {y:g}) m, turned {math.degrees(yaw):.0f}°{', upside down' * (sign < 0)}"
+        checks = [Check(True, f"the LiDAR is {mounted}, by {source}")]
+        if nearest <= robot.model.radius:
+            return [*checks, Check(False, "the LiDAR sees something within the robot's own radius. Clear it away.")]
+        share = np.isfinite(self.measured).mean()
+        return [*checks, Check(True, f"{share:.0%} of its beams return")]
+
+
+def _mounting_in_tf(found: Survey) -> Mounting | None:
+    tree = Tree()
+    for joint in found.joints:
+        tree.add(joint.frame.lstrip("/"), joint.child.lstrip("/"), np.array([*joint.translation, *joint.rotation]))
+    laser, reported = found.heard["scan"][-1].value.frame.lstrip("/"), found.heard["odom"][-1].value.child.lstrip("/")
+    return tree.mounting(tree.base(laser, reported), laser)

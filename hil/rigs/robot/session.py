@@ -1,0 +1,131 @@
+"""The harness's end of the guard: the newest of what the robot sent, and orders for its wheels."""
+
+import math
+import secrets
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from hil.errors import RigError
+from hil.rigs.robot.description import RobotFile
+from hil.rigs.robot.operator import Operator
+from hil.ros.node.plane import Pose
+from hil.ros.node.rules import LOST, OPERATOR, RIG, Order, Status
+from hil.ros.process import Event, Node
+
+# An order is repeated this often, which is how the guard knows that the harness is alive.
+_REPEAT = 0.04
+
+
+class Stopped(RigError):
+    """The guard has stopped the robot for the rest of a leg."""
+
+    def __init__(self, cause: str, reason: str) -> None:
+        super().__init__(f"{reason}.")
+        self.cause, self.reason = cause, reason
+
+
+class Session:
+    def __init__(self, robot: RobotFile, operator: Operator) -> None:
+        self.robot, self.operator = robot, operator
+        self.node = Node("escort", robot.for_guard, "the guard")
+        self.newest: dict[str, Event] = {}
+        self.status = Status()
+        # The fields of `Order` that seldom change.
+        self.fence: Sequence[float] | None = None
+        self.mount: Sequence[float] = (0, 0, 0, 1)
+        self._run, self._legs = secrets.token_hex(4), 0
+        self._order, self._sent = Order(""), 0.0
+
+    def pose(self, source: str = "odom") -> Pose:
+        pose: Pose = self.newest[source].value.pose
+        return pose
+
+    @property
+    def velocity(self) -> tuple[float, float]:
+        velocity: tuple[float, float] = self.newest["odom"].value.velocity
+        return velocity
+
+    def begin_leg(self) -> None:
+        """Lifts the last leg's stop, and drops what came while nobody listened."""
+        self._legs += 1
+        self._order = Order(f"{self._run} {self._legs}")
+        while self.listen(0):
+            pass
+        self.operator.watch_keys()
+        self.resume()
+
+    def resume(self) -> None:
+        """A time in which nobody listened is not a silence of the guard."""
+        self._heard = time.monotonic()
+
+    def order(self, linear: float, angular: float, silent: bool = False) -> None:
+        self._order = Order(self._order.leg, linear, angular, self.fence, self.mount, silent)
+        self._sent = time.monotonic()
+        self.node.send("order", self._order, self._sent)
+
+    def listen(self, timeout: float) -> Event | None:
+        event = self.node.receive(timeout)
+        if event is not None and event.name == "status":
+            self.status, self._heard = event.value, time.monotonic()
+        elif event is not None:
+            if event.name in ("odom", "pose") and not math.isfinite(sum((*event.value.pose, *event.value.velocity))):
+                return event._replace(name="nonsense")
+            self.newest[event.name] = event
+        return event
+
+    def next(self, deadline: float) -> Event | None:
+        """The next message, or None at the deadline. Keeps the order standing, and stops the robot on any error."""
+        try:
+            while True:
+                now = time.monotonic()
+                if now - self._sent >= _REPEAT:
+                    if self.operator.pressed_a_key():
+                        raise Stopped(OPERATOR, "the operator pressed a key, which is an emergency stop")
+                    self.order(self._order.linear, self._order.angular, self._order.silent)
+                event = self.listen(min(deadline, self._sent + _REPEAT) - now)
+                if self.status.cause and self.status.leg == self._order.leg:
+                    raise Stopped(self.status.cause, self.status.reason)
+                if event is None and now - self._heard > LOST:
+                    raise Stopped(RIG, f"the guard has been silent for {LOST:g} s")
+                if event is not None or time.monotonic() >= deadline:
+                    return event
+        except BaseException:
+            self.order(0, 0)
+            raise
+
+    def wait(self, done: Callable[[], Any], seconds: float) -> bool:
+        """Whether `done` came true in time."""
+        deadline = time.monotonic() + seconds
+        while not done():
+            if self.next(deadline) is None or time.monotonic() > deadline:
+                return bool(done())
+        return True
+
+    def fresh(self, *names: str) -> None:
+        """Wait for a message that is newer than this call on each of some streams, in their order."""
+        for name in names:
+            began = time.monotonic()
+            if not self.wait(lambda: name in self.newest and self.newest[name].arrived > began, 2 * LOST):  # noqa: B023
+                raise RigError(f"nothing came on {self.robot.names[name]} for {2 * LOST:g} s.")
+
+    @property
+    def at_rest(self) -> bool:
+        linear, angular = self.velocity
+        return abs(linear) < 0.01 and abs(angular) < 0.05
+
+    @property
+    def free(self) -> bool:
+        """Whether the guard lets this leg's orders through."""
+        return self.status.leg == self._order.leg and not self.status.hold
+
+    def halt(self) -> None:
+        self.order(0, 0)
+        self.fresh("odom")
+        if not self.wait(lambda: self.at_rest and self.free, 2 * LOST):
+            what = f"still waits for {self.status.hold}" if self.at_rest else "does not come to rest"
+            raise RigError(f"the robot {what}.")
+
+    def close(self) -> None:
+        self.node.close()
+        self.operator.release_keys()

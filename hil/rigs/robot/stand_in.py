@@ -1,0 +1,140 @@
+"""A simulator that behaves on a ROS graph as a TurtleBot3 does, in real time."""
+
+import math
+import time
+from dataclasses import dataclass
+from typing import NoReturn
+
+import numpy as np
+
+from hil.arrays import Floats
+from hil.chance import Chance
+from hil.errors import InputError
+from hil.rigs.protocol import Rig
+from hil.rigs.robot.description import Topics
+from hil.ros import sensors
+from hil.ros.node import messages
+from hil.ros.node.link import BEST_EFFORT, LATCHED, RELIABLE
+from hil.ros.node.messages import Place
+from hil.ros.node.plane import ORIGIN, Pose, ahead, between, compose
+from hil.ros.process import Event, Node
+from hil.state import INSTANT
+from hil.world.robot import Robot
+
+MOTION_CAPTURE = "vicon/turtlebot"
+
+_ODOMETRY_RATE = 30
+
+
+@dataclass(frozen=True)
+class Manner:
+    namespace: str = ""
+    # After this many seconds without a command the base stops.
+    timeout: float = 0.5
+    stamped: bool = False
+    volts: float = 12.2
+    # Volts lost for each metre driven.
+    drain: float = 0.0
+
+
+class StandIn:
+    def __init__(self, rig: Rig, robot: Robot, node: Node, manner: Manner, start: Pose, placements: Floats) -> None:
+        self._robot = robot
+        self._rig, self._node, self._manner, self._placements = rig, node, manner, placements
+        self._names = names = Topics(pose=MOTION_CAPTURE).resolved(manner.namespace)
+        self._row = rig.state[0]
+        self._odometry, self._driven, self._slip = ORIGIN, 0.0, (0.0, 0.0)
+        self._command, self._commanded = np.zeros((1, 2)), 0.0
+        self._period = 1 / rig.sensor.lidar.rate
+        # Mishaps to rehearse: the LiDAR sends nothing, or scans with no returns.
+        self.silent = self.covered = False
+        self._random = np.random.default_rng(0)
+        self._put(start)
+        self._refuse_a_graph_with_a_robot()
+        node.send("advertise", names["scan"], messages.SCAN, BEST_EFFORT)
+        published = {"odom": messages.ODOMETRY, "pose": messages.TRANSFORM, "battery": messages.BATTERY}
+        for name, kind in (published | {"placed": messages.POSE}).items():
+            node.send("advertise", names[name], kind, RELIABLE)
+        if node.ask("knows", messages.TF):
+            node.send("advertise", "/tf", messages.TF, RELIABLE)
+            node.send("advertise", "/tf_static", messages.TF, LATCHED)
+            node.send("publish", {"/tf_static": sensors.mounting(rig.sensor)})
+        node.send("subscribe", "place", names["place"], [messages.POSE], RELIABLE)
+        node.send("subscribe", "command", names["cmd_vel"], [messages.COMMANDS[manner.stamped]], RELIABLE)
+        node.ask("listeners", names["scan"])
+
+    def _refuse_a_graph_with_a_robot(self) -> None:
+        graph = self._node.ask("graph", [self._names["scan"], self._names["odom"]])
+        for name, topic in graph.items():
+            if topic.publishers:
+                raise InputError(
+                    f"{topic.publishers[0].node} already publishes {name}, so a robot may be on this graph. "
+                    "Give the stand-in a master or a ROS_DOMAIN_ID of its own, or a --namespace."
+                )
+
+    def _put(self, pose: Pose) -> None:
+        slots = np.arange(1)
+        self._rig.reset(slots, np.array([pose]), self._placements, Chance.of(0, slots))
+        self._origin, self._scans = time.monotonic(), 0
+
+    def run(self) -> NoReturn:
+        self._origin = scanned = time.monotonic()
+        # Reports fall on the scans' own grid, so that a scan goes out as soon as it is taken.
+        tick = self._period / math.ceil(_ODOMETRY_RATE * self._period)
+        while True:
+            due = (math.floor(self._row["time"] / tick + 1e-3) + 1) * tick
+            event = self._node.receive(self._origin + due - time.monotonic())
+            if event is not None and event.arrived - self._origin < due - 1e-3:
+                self._move(event.arrived - self._origin)
+            else:
+                self._move(max(due, (time.monotonic() - self._origin) // tick * tick))
+                # Against an obstacle the simulator starts afresh at each step, with a scan.
+                fresh = self._row["scans"] > self._scans and time.monotonic() - scanned > self._period / 2
+                fresh &= self._slip == (0, 0) or time.monotonic() - scanned > self._period - tick / 2
+                self._report(fresh)
+                if fresh:
+                    self._scans, scanned = self._row["scans"], time.monotonic()
+            if event is not None:
+                self._take(event)
+
+    def _take(self, event: Event) -> None:
+        if event.name == "command":
+            limits = np.array([self._robot.max_speed, self._robot.max_turn_rate])
+            self._command[0], self._commanded = np.nan_to_num(event.value[:2]).clip(-limits, limits), event.arrived
+        elif event.name == "place":
+            self._put(event.value.pose)
+            self._report(False)
+            self._node.send("publish", {self._names["placed"]: event.value})
+
+    def _move(self, until: float) -> None:
+        row = self._row
+        if time.monotonic() - self._commanded > self._manner.timeout:
+            self._command[:] = 0
+        before, began = tuple(row["pose"].tolist()), float(row["time"])
+        while not row["outcome"] and row["time"] < until - INSTANT:
+            self._rig.advance(self._command, np.array([until]))
+        step, self._slip = between(before, row["pose"].tolist()), (0.0, 0.0)
+        if row["outcome"]:
+            # The wheels spin on, and the odometry believes them.
+            self._slip = linear, angular = tuple(self._command[0].tolist())
+            step = ahead(linear * (until - began), angular * (until - began))
+            self._placements[..., 3] += self._placements[..., 2] * until
+            self._put(before)
+        self._odometry, self._driven = compose(self._odometry, step), self._driven + math.hypot(*step[:2])
+
+    def _report(self, with_scan: bool) -> None:
+        row, names, now = self._row, self._names, time.time()
+        velocity = self._slip if any(self._slip) else tuple(row["velocity"].tolist())
+        odometry = Place(now, "odom", sensors.BASE, self._odometry, velocity)
+        values: dict[str, object] = {
+            names["odom"]: odometry,
+            names["pose"]: Place(now, "vicon/world", MOTION_CAPTURE, tuple(row["pose"].tolist())),
+            "/tf": [odometry],
+        }
+        if with_scan and not self.silent:
+            taken = now - (time.monotonic() - self._origin - row["scan_time"])
+            ranges = self._rig.ranges[0] + np.float32(np.inf if self.covered else 0)
+            values[names["scan"]] = sensors.as_driver_sends(ranges, self._rig.sensor, taken, self._random)
+        if with_scan:
+            values[names["battery"]] = self._manner.volts - self._manner.drain * self._driven
+        self._node.send("publish", values)

@@ -1,0 +1,114 @@
+"""The guard beside the harness. It outlives the harness by long enough to stop the robot.
+
+It drives the wheels itself or, where the robot runs a guard of its own, passes on to that what it allows.
+"""
+
+from __future__ import annotations
+
+import json
+import threading
+import time
+from typing import Any
+
+from hil.ros.node.bridge import Bridge
+from hil.ros.node.channel import Channel
+from hil.ros.node.link import BEST_EFFORT, LATCHED, Link, LinkError, Publisher
+from hil.ros.node.messages import TEXT, TF, Command, Joint
+from hil.ros.node.rules import LOST, RIG, STALE, Order, Status
+from hil.ros.node.sentry import FORMAT, Sentry
+from hil.ros.node.wheels import Wheels
+
+_ON_BOARD = "the guard on the robot"
+
+
+class Escort(Bridge):
+    def __init__(self, link: Link, settings: dict[str, Any], parent: Channel) -> None:
+        super().__init__(link, parent)
+        self._settings, self._topics = settings, settings["topics"]
+        self._wheels: Wheels | None = None
+        self._orders: Publisher | None = None
+        # The last report of the guard on the robot, when it came, and when it last showed that orders arrive.
+        self._report: dict[str, Any] = {}
+        self._heard = self._obeyed = 0.0
+        self._told: tuple[Status, float] = Status(), 0.0
+        self.sentry = Sentry(link, settings, self.tell)
+        link.subscribe(self._topics["guard"], TEXT, BEST_EFFORT, self._hear)
+        self._joints: dict[str, Joint] = {}
+        if self.knows(TF):
+            namespace = self._topics["guard"][: -len("/hil/guard")]
+            # Older ROS 1 systems repeat their fixed transforms on /tf.
+            for topic in {"/tf_static", f"{namespace}/tf_static", *["/tf"] * (settings["ros"] == 1)}:
+                link.subscribe(topic, TF, LATCHED, lambda joints: self._joints.update({j.child: j for j in joints}))
+
+    def joints(self) -> list[Joint]:
+        return list(self._joints.copy().values())
+
+    def _hear(self, text: str) -> None:
+        self._report, self._heard = json.loads(text), time.monotonic()
+
+    def onboard(self) -> dict[str, Any]:
+        return self._report if time.monotonic() - self._heard < LOST else {}
+
+    def claim(self, relay: bool) -> None:
+        """Advertising the orders tells other runs that this one holds the robot."""
+        self._orders = self.link.advertise(self._topics["orders"], TEXT, BEST_EFFORT)
+        if relay:
+            self._await_listener(self._orders)
+            self.sentry.guard(self._relay)
+        else:
+            self._wheels = Wheels(self.link, self._settings)
+            self.sentry.guard(self._wheels.drive)
+
+    def _await_listener(self, orders: Publisher) -> None:
+        deadline = time.monotonic() + 10
+        while not orders.listeners():
+            if time.monotonic() > deadline:
+                raise LinkError(f"{_ON_BOARD} cannot connect to this machine. For ROS 1, check ROS_IP here.")
+            time.sleep(0.02)
+
+    def _relay(self, command: Command) -> None:
+        order = self.sentry.rules.order._replace(linear=command.linear, angular=command.angular, silent=False)
+        if self._orders is not None:
+            self._orders.send(json.dumps({"format": FORMAT, "order": order, "clock": self._report["clock"]}))
+
+    def order(self, order: Order, issued: float) -> None:
+        rules = self.sentry.rules
+        if not rules.ordered(issued):
+            self._obeyed = issued
+        self.sentry.obey(order, issued)
+
+    def tick(self) -> None:
+        super().tick()
+        now, sentry, rules = time.monotonic(), self.sentry, self.sentry.rules
+        with sentry.lock:
+            rules.broken = sentry.graph_trouble or (self._wheels.trouble if self._wheels else "")
+            sentry.act()
+            status = self._with_onboard(now) if self._orders and not self._wheels else rules.status
+        if self._wheels:
+            if rules.order.silent and rules.ordered(now):
+                self._wheels.linger()
+            self._wheels.beat()
+        if status[:4] != self._told[0][:4] or now - self._told[1] >= 0.1:
+            self._told = status, now
+            self.tell("status", status)
+
+    def _with_onboard(self, now: float) -> Status:
+        rules, theirs = self.sentry.rules, Status(*self._report["status"])
+        current = theirs.leg == rules.order.leg
+        if current and theirs.cause:
+            rules.trip(theirs.cause, theirs.reason)
+        if rules.order.silent or not rules.ordered(now):
+            self._obeyed = now
+        elif current and not theirs.hold:
+            self._obeyed = max(self._obeyed, self._heard)
+        if now - self._obeyed >= LOST + STALE:
+            rules.trip(RIG, f"the link to {_ON_BOARD} is lost")
+        return rules.status._replace(hold=rules.status.hold or _ON_BOARD * (now - self._obeyed >= STALE))
+
+
+def serve(link: Link, settings: dict[str, Any], parent: Channel, ending: threading.Event) -> None:
+    escort = Escort(link, settings, parent)
+    try:
+        escort.run(ending)
+    finally:
+        escort.sentry.stand_down()

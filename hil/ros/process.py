@@ -1,0 +1,109 @@
+"""A node in a process of its own, under whichever Python has ROS."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections import deque
+from collections.abc import Mapping
+from functools import cache
+from tempfile import TemporaryFile
+from typing import IO, Any, NamedTuple
+
+from hil.errors import InputError, RigError
+from hil.ros.node.channel import spawn
+from hil.ros.node.link import LinkError
+from hil.ros.node.roles import EXPLAINED
+
+_CLIENTS = {1: "rospy", 2: "rclpy"}
+_PATIENCE = 60.0
+
+
+def ros_python(version: int) -> str:
+    """ROS is built for one Python, which need not be hil's."""
+    variable = f"HIL_ROS{version}_PYTHON"
+    named = os.environ.get(variable)
+    for candidate in [named] if named else [sys.executable, "python3", "/usr/bin/python3"]:
+        python = shutil.which(candidate)
+        if python and _imports(python, _CLIENTS[version], os.environ.get("PYTHONPATH")):
+            return python
+    raise InputError(
+        f"{named or 'no Python here'} {'cannot' if named else 'can'} import {_CLIENTS[version]}. "
+        f"Source your ROS {version} set-up file, or set {variable} to the Python that has it."
+    )
+
+
+@cache
+def _imports(python: str, module: str, _path: str | None) -> bool:
+    # Finding rospy is enough. rclpy is compiled, and is also found by Pythons that it was not built for.
+    check = f"import {module}" if module == "rclpy" else f"import importlib.util as u; assert u.find_spec('{module}')"
+    return subprocess.run([python, "-c", check], capture_output=True, check=False).returncode == 0
+
+
+def last_words(log: IO[bytes]) -> str:
+    """The end of what a process wrote."""
+    size = os.fstat(log.fileno()).st_size
+    return "\n".join(os.pread(log.fileno(), 4000, max(size - 4000, 0)).decode(errors="replace").splitlines()[-12:])
+
+
+class Event(NamedTuple):
+    name: str
+    # By `time.monotonic`, which all processes of a machine share.
+    arrived: float
+    value: Any
+
+
+class Node:
+    """The parent's end of `hil.ros.node.bridge`. The process ends when this one does, however that happens."""
+
+    def __init__(self, role: str, settings: dict[str, Any], title: str, env: Mapping[str, str] | None = None) -> None:
+        self._title, self._log = title, TemporaryFile()  # noqa: SIM115
+        self._kept: deque[Event] = deque(maxlen=1000)
+        python = ros_python(settings["ros"])
+        self.process, self.channel = spawn(python, role, settings, stdout=self._log, stderr=self._log, env=env)
+        self.send = self.channel.send
+        try:
+            self.name: str = self._await("ready")
+        except BaseException:
+            self.close()
+            raise
+
+    def receive(self, timeout: float) -> Event | None:
+        return self._kept.popleft() if self._kept else self._read(timeout)
+
+    def _read(self, timeout: float) -> Event | None:
+        try:
+            message = self.channel.receive(timeout)
+        except EOFError:
+            status = self.process.wait()
+            how = f"was killed by signal {-status}" if status < 0 else "has ended"
+            words = last_words(self._log)
+            raise RigError(
+                words.splitlines()[-1] if status == EXPLAINED else f"{self._title} {how}.\n{words}".strip()
+            ) from None
+        return None if message is None else Event(*message)
+
+    def ask(self, method: str, *arguments: Any) -> Any:
+        self.send("answer", method, *arguments)
+        answer = self._await("answer")
+        if isinstance(answer, LinkError):
+            raise RigError(str(answer))
+        return answer
+
+    def _await(self, name: str) -> Any:
+        deadline = time.monotonic() + _PATIENCE
+        while (event := self._read(deadline - time.monotonic())) is not None and time.monotonic() < deadline:
+            if event.name == name:
+                return event.value
+            self._kept.append(event)
+        raise RigError(f"{self._title} did not answer within {_PATIENCE:g} s.")
+
+    def close(self) -> None:
+        self.channel.close()
+        try:
+            self.process.wait(3)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.wait()
+        self._log.close()
