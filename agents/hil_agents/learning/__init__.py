@@ -1,0 +1,1 @@
+"""Training, through the same loop, faults and rigs as testing."""

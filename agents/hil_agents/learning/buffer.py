@@ -1,0 +1,48 @@
+"""The replay buffer."""
+
+import numpy as np
+
+from hil.arrays import Flags, Floats, kernel
+from hil_agents.policies.perceptron import Singles
+
+
+def transitions(states: Singles, actions: np.ndarray, rewards: Floats, terminal: Flags, following: Singles) -> Singles:
+    """One row for each step. A step that was only truncated is not terminal: what follows it still counts."""
+    return np.concatenate([states, following, actions, rewards[:, None], ~terminal[:, None]], axis=1, dtype=np.float32)
+
+
+class Buffer:
+    """Keeps the last `capacity` transitions. Memory is touched only as it fills."""
+
+    def __init__(self, capacity: int, width: int) -> None:
+        self._table = np.zeros((capacity, width), np.float32)
+        self.added = 0
+
+    @property
+    def rows(self) -> Singles:
+        return self._table[: self.added]
+
+    def add(self, rows: Singles) -> None:
+        _add(self._table, self.added, rows)
+        self.added += len(rows)
+
+    def restore(self, rows: Singles, added: int) -> None:
+        self._table[: len(rows)], self.added = rows, added
+
+    def sample(self, rng: np.random.Generator, out: Singles) -> None:
+        """Fill each column of `out` with a transition."""
+        _gather(self._table, rng.random(out.shape[1]), min(self.added, len(self._table)), out)
+
+
+@kernel
+def _add(table: Singles, added: int, rows: Singles) -> None:
+    for row in range(len(rows)):
+        table[(added + row) % len(table)] = rows[row]
+
+
+@kernel
+def _gather(table: Singles, shares: Floats, size: int, out: Singles) -> None:
+    for sample in range(len(shares)):
+        row = int(shares[sample] * size)
+        for column in range(len(out)):
+            out[column, sample] = table[row, column]

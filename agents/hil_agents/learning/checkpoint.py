@@ -1,0 +1,58 @@
+"""A training run between two episodes, in one file that is replaced whole."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from hil.errors import InputError
+from hil_agents.learning.recipe import Length
+from hil_agents.learning.request import Identity
+from hil_agents.policies import stored
+from hil_agents.policies.perceptron import Tensors
+from hil_agents.policies.policy import Card
+
+FILE = "checkpoint.safetensors"
+_BEST = "best."
+
+Row = dict[str, Any]
+
+
+class Progress(BaseModel):
+    """Episodes and exploration are drawn from their numbers, so these counts are all of their random state."""
+
+    format: stored.Format = stored.FORMAT
+    identity: Identity
+    budget: Length
+    # Of the best policy so far.
+    card: Card
+    steps: int = 0
+    updates: int = 0
+    prefilled: int = 0
+    episodes: list[Row] = Field(default_factory=list)
+    evaluations: list[Row] = Field(default_factory=list)
+
+
+class Checkpoint(NamedTuple):
+    progress: Progress
+    # The learner's, with its buffer, optimisers and generator.
+    state: Tensors
+    best: Tensors
+
+    def save(self, folder: Path) -> None:
+        best = {_BEST + name: tensor for name, tensor in self.best.items()}
+        stored.write(folder / FILE, "checkpoint", self.progress, self.state | best)
+
+    @classmethod
+    def load(cls, folder: Path, identity: Identity) -> "Checkpoint":
+        progress, tensors = stored.read(folder / FILE, "checkpoint", Progress)
+        fields = Identity.model_fields.items()
+        if changed := [
+            str(f.description) for key, f in fields if getattr(identity, key) != getattr(progress.identity, key)
+        ]:
+            raise InputError(
+                f"cannot resume {folder}: it was trained with another value of {', '.join(changed)}. "
+                f"It began as: {progress.card.command}"
+            )
+        best = {name.removeprefix(_BEST): tensors.pop(name) for name in list(tensors) if name.startswith(_BEST)}
+        return cls(progress, tensors, best)

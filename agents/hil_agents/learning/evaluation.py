@@ -1,0 +1,40 @@
+"""Scores an actor without noise, on episodes that neither training nor the closing verdict uses."""
+
+import numpy as np
+
+from hil.chance import Chance
+from hil.verdict.contract import Evidence
+from hil.verdict.custom import Custom
+from hil.verdict.result import judge
+from hil.verdict.section import with_implied
+from hil_agents.learning.checkpoint import Row
+from hil_agents.learning.rollout import Played, Rollout
+from hil_agents.policies.policy import Policy
+
+
+def evaluate(rollout: Rollout, policy: Policy, rig: str, seed: int, count: int) -> Row:
+    """Always the same episodes, so that two checkpoints differ by their merit and not by their luck."""
+    loop, chance = rollout.loop, Chance.of(seed, np.arange(count), "selection")
+    played: list[Played] = []
+    for first in range(0, count, loop.slots):
+        played += rollout.play(chance[first : first + loop.slots], lambda inputs, _: policy.predict(inputs))
+    episodes = [each.episode for each in played]
+    # Those that rest on a clock would make the choice differ from run to run; a margin takes runs of its own.
+    contracts = with_implied(loop.scenario.contracts, rig, loop.period)
+    contracts = {
+        name: each for name, each in contracts.items() if each.applies_to(rig) and not (each.timed or each.judged_by)
+    }
+    for name, contract in contracts.items():
+        if isinstance(contract, Custom):
+            measure = contract.load()
+            for episode in episodes:
+                episode.metrics[name] = measure(episode)
+    return {
+        "failed_contracts": sum(each.verdict == "fail" for each in judge(contracts, rig, Evidence(episodes))),
+        "success_rate": float(np.mean([each.outcome == "success" for each in episodes])),
+        "return": float(np.mean([each.total_reward for each in played])),
+    } | {name: float(np.mean([each.metrics[name] for each in episodes])) for name in ("distance", "progress")}
+
+
+def merit(row: Row) -> tuple[float, ...]:
+    return -row["failed_contracts"], row["success_rate"], row["return"]

@@ -1,0 +1,135 @@
+"""Learning inside the control loop, as the thesis did: the next decision waits for the updates."""
+
+import json
+import math
+import time
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+import numpy as np
+
+from hil.errors import require
+from hil_agents.learning.buffer import Buffer
+from hil_agents.learning.recipe import Recipe
+from hil_agents.policies.perceptron import Singles, Tensors
+
+if TYPE_CHECKING:
+    from hil_agents.learning.learner import Learner
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a learner is made from."""
+
+    algo: str
+    recipe: Recipe
+    inputs: int
+    actions: int
+    seed: int = 0
+    # The tensors of a policy to start from, or a snapshot's `state` to go on from.
+    policy: Tensors = field(default_factory=dict)
+    state: Tensors = field(default_factory=dict)
+    # Each update is made to last at least this many real seconds.
+    slowed_to: float = 0.0
+
+
+class Status(NamedTuple):
+    actor: Singles
+    updates: int
+    losses: dict[str, float]
+
+
+class Snapshot(NamedTuple):
+    policy: Tensors
+    state: Tensors
+
+
+class Learning(Protocol):
+    """A learner with its buffer, here or in another process."""
+
+    # The newest weights of the actor.
+    actor: Singles
+
+    def add(self, rows: Singles, earning: bool = True) -> None:
+        """Keep these transitions. If `earning`, those past the warm-up earn their updates."""
+
+    def status(self, wait: bool) -> Status:
+        """For use between episodes only. With `wait`, every update that was earned is done first."""
+
+    def snapshot(self) -> Snapshot:
+        """For use between episodes only."""
+
+    def close(self) -> None: ...
+
+
+def learner_type(algo: str) -> "type[Learner]":
+    require("torch", "train")
+    from hil_agents.learning import sac, td3
+
+    return {"ddpg": td3.DDPG, "td3": td3.TD3, "sac": sac.SAC, "edged3": td3.EdgeD3}[algo]
+
+
+class Inside:
+    def __init__(self, plan: Plan) -> None:
+        kind, self._plan = learner_type(plan.algo), plan
+        # A trial on a spare learner, so that compiling happens now and not while a robot moves.
+        spare = kind(plan.recipe, plan.inputs, plan.actions, np.random.default_rng(0))
+        trial = Buffer(1, len(spare.batch))
+        trial.add(np.zeros((1, len(spare.batch)), np.float32))
+        trial.sample(spare.rng, spare.batch.numpy())
+        spare.update()
+        spare.update()
+        # More threads only slow products this small, and would take cores from the loop.
+        self._limits = require("threadpoolctl", "train").threadpool_limits(1)
+
+        self.learner = kind(plan.recipe, plan.inputs, plan.actions, np.random.default_rng([plan.seed % 2**64, 0]))
+        self._batch = self.learner.batch.numpy()
+        self.buffer = Buffer(plan.recipe.buffer, len(self._batch))
+        self.actor: Singles = self.learner.actor.weights.numpy()[0]
+        self._earning = 0
+        if plan.state:
+            self._restore(plan.state)
+        elif plan.policy:
+            self.learner.adopt(plan.policy)
+
+    @property
+    def owed(self) -> int:
+        return math.floor(self._earning * self._plan.recipe.updates_per_step + 1e-9) - self.learner.updates
+
+    def keep(self, rows: Singles, earning: bool = True) -> None:
+        self.buffer.add(rows)
+        if earning:
+            self._earning += min(len(rows), max(self.buffer.added - self._plan.recipe.warm_up, 0))
+
+    def update(self) -> None:
+        began = time.monotonic()
+        self.buffer.sample(self.learner.rng, self._batch)
+        self.learner.update()
+        if self._plan.slowed_to:
+            time.sleep(max(began + self._plan.slowed_to - time.monotonic(), 0))
+
+    def add(self, rows: Singles, earning: bool = True) -> None:
+        self.keep(rows, earning)
+        for _ in range(self.owed):
+            self.update()
+
+    def status(self, wait: bool) -> Status:
+        for _ in range(self.owed if wait else 0):
+            self.update()
+        return Status(self.actor, self.learner.updates, self.learner.losses())
+
+    def snapshot(self) -> Snapshot:
+        counts = {"rng": self.learner.rng.bit_generator.state, "added": self.buffer.added, "earning": self._earning}
+        state = {"buffer": self.buffer.rows, "counts": np.frombuffer(json.dumps(counts).encode(), np.uint8)}
+        policy = {name: view.copy() for name, view in self.learner.tensors().items()}
+        return Snapshot(policy, self.learner.arrays() | state)
+
+    def _restore(self, state: Tensors) -> None:
+        for name, view in self.learner.arrays().items():
+            view[...] = state[name]
+        counts = json.loads(state["counts"].tobytes())
+        self.learner.rng.bit_generator.state, self._earning = counts["rng"], counts["earning"]
+        self.buffer.restore(state["buffer"], counts["added"])
+
+    def close(self) -> None:
+        self._limits.restore_original_limits()

@@ -1,0 +1,111 @@
+"""Transitions from a recording: what the robot saw, the cmd_vel that followed, and what the task makes of that."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hil.arrays import Floats, Ints
+from hil.chance import Chance
+from hil.errors import InputError
+from hil.rigs.protocol import Rig
+from hil.runner.loop import Loop
+from hil.settings import locate
+from hil.state import INSTANT, Outcome
+from hil.world.geometry import Geometry
+from hil_agents.learning.request import Resolved
+from hil_agents.learning.rollout import Rollout
+from hil_agents.policies.layout import Layout
+from hil_agents.policies.perceptron import Singles
+
+if TYPE_CHECKING:
+    from hil.recordings.recording import Recording
+
+# A recorded command may miss what an action can ask for by this share of the robot's limit.
+_SLACK = 0.05
+# A scan that is older than this many of its periods is a gap.
+_STALE = 2.5
+
+
+class _Stretches(Rig):
+    """Plays a recording as one episode after another, each ended by the task's own rules.
+
+    The recorded commands did move this robot, so unlike a replay it counts as closed loop.
+    """
+
+    def __init__(self, recording: "Recording") -> None:
+        self.allocate(1, recording.sensor)
+        self._recording, self._origin = recording, 0.0
+        self.now, self.end = 0.0, recording.times[-1]
+        self._last = Outcome.COLLISION if recording.about.get("outcome") == "collision" else Outcome.REPLAYED
+        if recording.about and recording.route:
+            # One of hil's own goes on past its last scan, to the moment at which the episode ended.
+            self.end = max(self.end, recording.route.times[-1])
+
+    def reset(self, slots: Ints, poses: Floats, placements: Floats, chance: Chance) -> None:
+        self.state[:], self._origin = np.zeros(1, self.state.dtype), self.now
+        self._show()
+
+    def advance(self, commands: Floats, until: Floats) -> None:
+        if not self.state["outcome"][0]:
+            self.now = min(self._origin + until[0], self.end)
+            self._show()
+
+    def _show(self) -> None:
+        recording, row = self._recording, self.state[0]
+        scan = int(np.searchsorted(recording.times, self.now + INSTANT)) - 1
+        self.ranges[0] = recording.scan(scan)
+        row["time"], row["scan_time"] = self.now - self._origin, recording.times[scan] - self._origin
+        row["scans"] += 1
+        if recording.route:
+            values = recording.route.at(np.array([self.now]))[0]
+            row["pose"] = row["odom_pose"] = values[:3]
+            row["velocity"] = row["odom_velocity"] = values[3:]
+        if (self.now - recording.times[scan]) * self.sensor.lidar.rate > _STALE:
+            row["outcome"] = Outcome.INTERRUPTED
+        elif self.now >= self.end - INSTANT:
+            row["outcome"] = self._last
+
+
+def transitions(path: str, job: Resolved) -> Singles:
+    """At the scenario's control rate. The recording has its own faults, so the scenario's are left out."""
+    from hil.recordings.recording import Recording
+
+    scenario = job.loaded.scenario
+    period = 1 / (scenario.control.rate or scenario.robot.lidar.rate)
+    control = scenario.control.model_copy(update={"rate": 1 / period, "compute": 0.0})
+    scenario = scenario.model_copy(update={"faults": {}, "control": control})
+    recording = Recording(locate(path), scenario.replay, scenario.robot.mount)
+    if recording.route is None or not len(recording.commands):
+        lack = (
+            "odometry" if recording.route is None else "single cmd_vel topic (choose with --set replay.cmd_vel=TOPIC)"
+        )
+        raise InputError(f"{path} cannot pre-fill the replay buffer: it has no {lack}.")
+    if abs(recording.sensor.lidar.fov - scenario.robot.lidar.fov) > 0.1:
+        views = (f"{math.degrees(each.lidar.fov):.0f}°" for each in (recording.sensor, scenario.robot))
+        raise InputError("the scans of {} cover {}, but the scenario's LiDAR covers {}.".format(path, *views))
+    rig = _Stretches(recording)
+    loop = Loop(scenario, rig, Geometry(scenario.world))
+    layout = job.start.layout if job.start else Layout.of(job.recipe.inputs, loop)
+    rollout, actions = Rollout(loop, layout, job.recipe.reward, "the learner"), layout.actions
+    kept: list[Singles] = []
+    usable: list[bool] = []
+
+    def choose(inputs: Singles, slots: Ints) -> Floats:
+        recorded = recording.answers(np.array([rig.now, rig.now + period]))[:1]
+        chosen = np.nan_to_num(actions.inverse(recorded)).clip(-1, 1)
+        usable.append(bool((np.abs(actions.commands(chosen) - recorded) <= _SLACK * scenario.robot.limits).all()))
+        return chosen
+
+    def keep(rows: Singles) -> bool:
+        kept.extend(rows if usable[-1] else ())
+        return True
+
+    while rig.now < rig.end - INSTANT:
+        if not rollout.play(Chance.of(0, np.arange(1), "prefill"), choose, keep)[0].episode.steps:
+            rig.now += period
+    if not kept:
+        reason = "its commands are none that the learner's actions can give" if usable else "the task counts it as over"
+        raise InputError(f"{path} has no step that {scenario.name} can learn from: {reason}.")
+    job.notes.append(f"{path} gave {len(kept):,} transitions, of about {round(rig.end / period):,} steps in it.")
+    return np.array(kept)

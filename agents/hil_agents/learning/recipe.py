@@ -1,0 +1,153 @@
+"""Recipes: every setting of a training run, as data."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import Field, FiniteFloat, PositiveInt, model_validator
+
+from hil import documents
+from hil.documents import Document
+from hil.errors import InputError, unknown
+from hil.scenario.loading import apply_override
+from hil.settings import Settings, Several, locate, merge
+from hil.verdict.contract import RigName
+from hil_agents.learning.rewards import Terms
+from hil_agents.policies.inputs import Input
+from hil_agents.policies.stored import FORMAT, Format
+
+Algo = Literal["ddpg", "td3", "sac", "edged3"]
+ALGOS: tuple[Algo, ...] = get_args(Algo)
+# `--set` keys that begin so belong to the recipe.
+PREFIX = "recipe."
+
+_Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(min_length=1, max_length=16)]
+_Positive = Annotated[FiniteFloat, Field(gt=0)]
+_Amount = Annotated[FiniteFloat, Field(ge=0)]
+
+
+class Length(Settings):
+    """Reached when either count is."""
+
+    steps: PositiveInt | None = None
+    episodes: PositiveInt | None = None
+
+    @model_validator(mode="after")
+    def _ends(self) -> "Length":
+        if not (self.steps or self.episodes):
+            raise ValueError("needs steps or episodes.")
+        return self
+
+
+class Noise(Settings):
+    """The standard deviation falls from `start` to `end` over `episodes`."""
+
+    kind: Literal["gaussian"] = "gaussian"
+    start: _Amount
+    end: _Amount
+    episodes: PositiveInt
+
+
+class Recipe(Settings):
+    format: Format = FORMAT
+    inputs: Several[Input] = Field(min_length=1)
+    # None for the task's own.
+    reward: Terms | None = None
+
+    # The widths of the hidden layers, and the layer, from 1, at which a critic takes the action.
+    actor: _Widths
+    critic: _Widths
+    action_layer: PositiveInt
+
+    batch: int = Field(ge=1, le=65_536)
+    learning_rate: _Positive
+    discount: float = Field(ge=0, le=1)
+    tau: float = Field(gt=0, le=1)
+    buffer: int = Field(ge=1, le=10_000_000)
+    # Steps before the first update. From scratch they are random.
+    warm_up: int = Field(ge=0)
+    # How many steps a random action is held for. New ones at every step average to a straight line.
+    hold: PositiveInt = 1
+    updates_per_step: Annotated[_Positive, Field(le=1000)]
+    noise: Noise
+
+    target_noise: _Amount = 0.2
+    target_noise_clip: _Amount = 0.5
+    # The cost of the actor's squared outputs before the tanh, whose slope is gone once they are large.
+    saturation: _Amount = 0.0
+    # Of EdgeD3's overestimates, against 1 for underestimates.
+    overestimate_weight: Annotated[FiniteFloat, Field(ge=1)] = 2.0
+    # SAC's first temperature, and the entropy that it aims at for each action.
+    temperature: _Positive = 1.0
+    entropy: FiniteFloat = -1.0
+
+    # Episodes at once, where the rig can.
+    slots: int = Field(ge=1, le=4096)
+    budget: Length
+    evaluate_every: Length
+    evaluation_episodes: int = Field(ge=1, le=10_000)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "Recipe":
+        if self.action_layer > len(self.critic):
+            raise ValueError(
+                f"action_layer is {self.action_layer}, but the critic has {len(self.critic)} hidden layers."
+            )
+        return self
+
+
+class When(Settings):
+    """A case applies if every key that it gives includes the run's value."""
+
+    task: Several[Literal["goal", "waypoints", "path", "roam"]] = ()
+    algo: Several[Algo] = ()
+    rig: Several[RigName] = ()
+    start: Several[Literal["scratch", "policy"]] = ()
+
+
+def shipped(folder: str) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(__file__).with_name(folder).glob("*.yaml"))}
+
+
+def find(name: str, word: str, folder: str) -> Path:
+    """A shipped name, or else a path."""
+    path = shipped(folder).get(name) or locate(name)
+    if not (path.is_file() or path.suffix):
+        raise InputError(f"{unknown(word, name, shipped(folder))} Your own is a YAML file.")
+    return path
+
+
+def load(name: str, run: Mapping[str, str], overrides: Sequence[str] = ()) -> Recipe:
+    """The recipe for a run, which has a value for each key of `When`."""
+    document = _resolved(name, run, ())
+    # Under its prefix, so that messages spell each key as it was typed.
+    outer = Document({"recipe": document.data}, {(): name} | {("recipe", *k): v for k, v in document.origins.items()})
+    for override in overrides:
+        apply_override(outer, override)
+    return Document(outer.data["recipe"], {k[1:]: v for k, v in outer.origins.items()}).validate(Recipe)
+
+
+def _resolved(name: str, run: Mapping[str, str], chain: tuple[Path, ...]) -> Document:
+    path = find(name, "recipe", "recipes").resolve()
+    if path in chain:
+        raise InputError(f"{path}: extends goes in a circle.")
+    own = documents.read(path)
+    parent, cases = own.data.pop("extends", None), own.data.pop("cases", [])
+    if not isinstance(parent, str | None):
+        raise InputError(f"{own.where(['extends'])}: extends names one recipe.")
+    if not (isinstance(cases, list) and all(isinstance(case, dict) and "when" in case for case in cases)):
+        raise InputError(f"{own.where(['cases'])}: cases is a list, each with `when` and the settings that then hold.")
+    whole = Document({}) if parent is None else _resolved(parent, run, (*chain, path))
+    layers = [own]
+    for index, case in enumerate(cases):
+        when = _part(own, ("cases", index, "when"), case.pop("when")).validate(When)
+        if all(run[key] in values for key, values in when if values):
+            layers.append(_part(own, ("cases", index), case))
+    for layer in layers:
+        whole = Document(merge(whole.data, layer.data), whole.origins | layer.origins)
+    return whole
+
+
+def _part(document: Document, key: tuple[str | int, ...], data: Any) -> Document:
+    inner = {each[len(key) :]: origin for each, origin in document.origins.items() if each[: len(key)] == key}
+    return Document(data, inner)

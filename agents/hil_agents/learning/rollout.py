@@ -1,0 +1,71 @@
+"""Plays episodes on a loop with a network, and turns their steps into transitions."""
+
+from collections.abc import Callable
+from time import perf_counter
+from typing import NamedTuple
+
+import numpy as np
+
+from hil.arrays import Floats, Ints, Records
+from hil.chance import Chance
+from hil.episode import Episode
+from hil.runner.loop import Loop
+from hil.state import Outcome
+from hil_agents.learning.buffer import transitions
+from hil_agents.learning.rewards import Terms
+from hil_agents.policies.layout import Layout
+from hil_agents.policies.perceptron import Singles
+
+# From the inputs of some slots to their actions.
+Choose = Callable[[Singles, Ints], np.ndarray]
+# Takes each step's transitions, and says whether to go on.
+Keep = Callable[[Singles], bool]
+
+# Such a step says nothing about the action that was taken.
+_VOID = (Outcome.INTERRUPTED, Outcome.RIG_ERROR)
+
+
+class Played(NamedTuple):
+    episode: Episode
+    total_reward: float
+
+
+class Rollout:
+    def __init__(self, loop: Loop, layout: Layout, terms: Terms | None, owner: str) -> None:
+        self.loop, self.actions, self._terms = loop, layout.actions, terms
+        self.reader = layout.reader(loop, owner)
+        # Compiles what it needs before anything moves.
+        self.width = self.inputs(np.arange(1)).shape[1]
+        self.rewards(loop.referee.marks)
+
+    def inputs(self, slots: Ints) -> Singles:
+        return self.reader(self.loop.observe_many(slots))
+
+    def rewards(self, before: Records) -> Floats:
+        return self._terms.rewards(self.loop, before) if self._terms else self.loop.referee.rewards(before)
+
+    def play(self, chance: Chance, choose: Choose, keep: Keep | None = None) -> list[Played]:
+        """One episode in each of the first slots. All have ended on return, so a robot is then at rest."""
+        loop, slots = self.loop, np.arange(len(chance))
+        loop.reset(slots, chance)
+        returns, slots = np.zeros(len(chance)), loop.running
+        since, states = perf_counter(), self.inputs(slots)
+        while len(slots):
+            # In real time, whatever was done since the observation, learning too, has delayed this command.
+            since = since if loop.rig.real_time else perf_counter()
+            actions, before = choose(states, slots), loop.referee.marks.copy()
+            loop.orders[slots, :-1] = self.actions.commands(actions)
+            loop.orders[slots, -1] = perf_counter() - since
+            loop.step()
+            since, following, rewards = perf_counter(), self.inputs(slots), self.rewards(before)[slots]
+            returns[slots] += rewards
+            outcomes, ends = loop.rig.state["outcome"][slots], len(loop.running) < len(slots)
+            if keep:
+                terminal = (outcomes > 0) & ~loop.referee.truncated()[slots] if ends else outcomes > 0
+                rows = transitions(states, actions, rewards, terminal, following)
+                if not keep(rows[~np.isin(outcomes, _VOID)] if ends else rows):
+                    for slot in loop.running.tolist():
+                        loop.end(slot, Outcome.INTERRUPTED, "the training budget was used up")
+            states, slots = following[outcomes == 0] if ends else following, loop.running
+        totals = returns[loop.ended].tolist()
+        return sorted(map(Played, loop.collect(), totals), key=lambda played: played.episode.index)

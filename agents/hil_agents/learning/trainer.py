@@ -1,0 +1,146 @@
+"""Plays, learns, evaluates and saves, until the budget is used up.
+
+Episodes are played in sets, one for each slot. Everything that takes time (evaluation, checkpoints, waiting
+for the learner) happens between sets, when no episode is running and the wheels have been stopped.
+"""
+
+import math
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from hil.arrays import Ints
+from hil.chance import Chance
+from hil.errors import InputError
+from hil_agents.learning import logs
+from hil_agents.learning.checkpoint import Checkpoint
+from hil_agents.learning.evaluation import evaluate, merit
+from hil_agents.learning.exploration import at_random, exploration
+from hil_agents.learning.inside import Learning
+from hil_agents.learning.request import Resolved
+from hil_agents.learning.rollout import Rollout
+from hil_agents.policies import loader
+from hil_agents.policies.perceptron import Singles, Tensors, run
+from hil_agents.policies.policy import Policy
+
+# Told how much of the budget is used, and how large it is.
+Report = Callable[[int, int], None]
+
+# Where episodes are cheap, checkpoints are at least this many seconds apart and take at most this share of the time.
+_INTERVAL, _SHARE = 1.0, 0.03
+
+
+class Trainer:
+    def __init__(
+        self, job: Resolved, out: Path, begun: Checkpoint, learning: Learning, playing: Rollout, judging: Rollout
+    ) -> None:
+        self.job, self.recipe, self.out = job, job.recipe, out
+        self.learning, self.playing, self.judging = learning, playing, judging
+        self.progress, self.best = begun.progress, begun.best
+        self.report: Report | None = None
+        # Whether to print a line for each episode.
+        self.tell = False
+        self._layers, self._real_time = self.progress.card.shape.layers, playing.loop.rig.real_time
+        self._next_save = 0.0
+        run(learning.actor, self._layers, playing.inputs(np.arange(1)), 0)
+
+    def train(self) -> None:
+        progress = self.progress
+        self.save()
+        # An untrained actor is not worth a slow rig's time.
+        if not (progress.episodes or progress.evaluations) and (self.job.start or self.judging is not self.playing):
+            self._evaluate()
+        while min(self._left()) > 0:
+            self._play()
+            if self._evaluation_due():
+                self._evaluate()
+            if self._real_time or time.monotonic() > self._next_save:
+                self.save()
+        if not progress.evaluations or progress.evaluations[-1]["steps"] < progress.steps:
+            self._evaluate()
+        self.save()
+
+    def _left(self) -> tuple[float, float]:
+        progress, budget = self.progress, self.progress.budget
+        return (budget.steps or math.inf) - progress.steps, (budget.episodes or math.inf) - len(progress.episodes)
+
+    def _evaluation_due(self) -> bool:
+        progress, every = self.progress, self.recipe.evaluate_every
+        last = progress.evaluations[-1] if progress.evaluations else {"steps": 0, "episodes": 0}
+        counts = {"steps": progress.steps, "episodes": len(progress.episodes)}
+        return any(counts[key] // interval > last[key] // interval for key, interval in every if interval)
+
+    def _play(self) -> None:
+        progress, recipe, seed = self.progress, self.recipe, self.job.request.seed
+        first, actions, steps = len(progress.episodes), self.playing.actions.count, progress.steps
+        count = int(min(self.playing.loop.slots, self._left()[1]))
+        rng = np.random.default_rng([seed % 2**64, 1, first])
+        wander, explore = at_random(recipe.hold, count, actions, rng), exploration(recipe.noise, first, actions, rng)
+        random_until = 0 if self.job.start else recipe.warm_up - progress.prefilled
+
+        def choose(inputs: Singles, slots: Ints) -> np.ndarray:
+            if progress.steps < random_until:
+                return wander(slots)
+            chosen = explore(run(self.learning.actor, self._layers, inputs, 0), slots)
+            if not math.isfinite(chosen.sum()):
+                raise InputError("learning diverged: the actor's outputs are not finite. Lower recipe.learning_rate.")
+            return chosen
+
+        played = self.playing.play(Chance.of(seed, np.arange(first, first + count), "training"), choose, self._keep)
+        status = self.learning.status(wait=not self._real_time)
+        progress.updates = status.updates
+        for episode, total_reward in played:
+            row = {"episode": episode.index, "steps": progress.steps, "updates": status.updates}
+            row_metrics = logs.CLOCKED + logs.METRICS if self._real_time else logs.METRICS
+            progress.episodes.append(
+                {**row, "outcome": episode.outcome, "length": episode.steps, "return": total_reward}
+                | {name: episode.metrics[name] for name in row_metrics}
+                | status.losses
+            )
+            if self.tell:
+                print(logs.line(progress), file=sys.stderr)
+        if (
+            steps == progress.steps
+            and len(progress.episodes) >= 100
+            and not any(row["length"] for row in progress.episodes[-100:])
+        ):
+            raise InputError("100 episodes in a row ended before their first step. Check the task's start.")
+
+    def _keep(self, rows: Singles) -> bool:
+        progress, budget = self.progress, self.progress.budget
+        rows = rows[: budget.steps - progress.steps] if budget.steps else rows
+        self.learning.add(rows)
+        progress.steps += len(rows)
+        if self.report:
+            self.report(
+                *((progress.steps, budget.steps) if budget.steps else (len(progress.episodes), budget.episodes or 0))
+            )
+        return progress.steps != budget.steps
+
+    def _evaluate(self) -> None:
+        progress, tensors = self.progress, self.learning.snapshot().policy
+        row = {"steps": progress.steps, "episodes": len(progress.episodes), "updates": progress.updates}
+        row |= evaluate(
+            self.judging, self._policy(tensors), self.job.rig, self.job.request.seed, self.recipe.evaluation_episodes
+        )
+        if all(merit(row) >= merit(earlier) for earlier in progress.evaluations):
+            self.best, progress.card = tensors, progress.card.model_copy(update={"steps": progress.steps})
+        progress.evaluations.append(row)
+
+    def _policy(self, tensors: Tensors) -> Policy:
+        try:
+            return Policy(str(self.out / loader.FILE), self.progress.card, tensors)
+        except ValueError as error:
+            raise InputError(f"learning diverged: {error}. Lower recipe.learning_rate.") from error
+
+    def save(self) -> None:
+        """The checkpoint is the record. The other files are made from it, so a kill between them loses nothing."""
+        began = time.monotonic()
+        Checkpoint(self.progress, self.learning.snapshot().state, self.best).save(self.out)
+        if self.best:
+            self._policy(self.best).save(self.out / loader.FILE)
+        logs.write(self.out, self.progress)
+        self._next_save = time.monotonic() + max(_INTERVAL, (time.monotonic() - began) / _SHARE)

@@ -1,0 +1,157 @@
+"""`hil train`, from a request to the verdict on the policy that it made."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from hil import files
+from hil.errors import HilError, InputError
+from hil.report.section import Section
+from hil.report.svg import as_svg
+from hil.report.terminal import progress_bar
+from hil.runner.bench import open_loop
+from hil.runner.loop import Loop, Watcher
+from hil.runner.run import INTERRUPTED, Run
+from hil.verdict.result import Result
+from hil_agents.learning import checkpoint, logs, prefill
+from hil_agents.learning.beside import Beside
+from hil_agents.learning.checkpoint import Checkpoint, Progress
+from hil_agents.learning.inside import Inside, Learning, Plan
+from hil_agents.learning.request import Request, Resolved
+from hil_agents.learning.rollout import Rollout
+from hil_agents.learning.trainer import Report, Trainer
+from hil_agents.policies import loader
+from hil_agents.policies.layout import Layout
+from hil_agents.policies.policy import Card
+
+
+def train(
+    out: str | Path,
+    *,
+    resume: bool = False,
+    show_progress: bool = False,
+    watchers: Sequence[Watcher] = (),
+    **arguments: Any,
+) -> tuple[Result, list[Section]]:
+    """Train in the folder `out`, and judge the best checkpoint. `arguments` are the fields of `Request`.
+
+    Bad input raises InputError. A failed rig, or Ctrl-C, gives a result whose verdict is "error".
+    """
+    job, out = Resolved(Request(**arguments)), Path(out).absolute()
+    request, policy = job.request, out / loader.FILE
+    try:
+        # A live run talks to its operator, whom a bar would interrupt.
+        with progress_bar(f"{job.loaded.scenario.name} {request.algo}", show_progress and not job.real_time) as bar:
+            done = learn(job, out, resume, bar, show_progress and job.real_time)
+    except (KeyboardInterrupt, HilError) as error:
+        if isinstance(error, InputError):
+            raise
+        reason, status = (
+            (str(error), error.exit_status) if isinstance(error, HilError) else ("interrupted", INTERRUPTED)
+        )
+        if (out / checkpoint.FILE).exists():
+            reason += "\nThe same command with --resume goes on from the last checkpoint."
+        return Result(
+            job.loaded.scenario.name, str(policy), job.on, request.seed, error=reason, error_status=status
+        ), []
+    options = request.options | {"out": out}
+    result = Run(job.loaded, str(policy), request.on, request.episodes, request.seed, None, options, watchers).execute()
+    result.notes += [note for note in (logs.summary(done), *job.notes) if note not in result.notes]
+    result.extras |= {"steps": done.steps, "updates": done.updates, "policy": str(policy), "algo": request.algo}
+    result.extras |= {"recipe": job.recipe_name, "learn": job.learn, "prefilled": done.prefilled}
+    result.extras |= {"checkpoint_steps": done.card.steps, "evaluations": done.evaluations}
+    clocked = [row for row in done.episodes if row.get("deadline_misses") is not None and row["length"]]
+    if clocked:
+        missed = sum(row["deadline_misses"] * row["length"] for row in clocked) / sum(row["length"] for row in clocked)
+        result.extras["training_deadline_misses"] = missed
+        result.notes.append(f"While it learned {job.learn} the loop, {1 - missed:.1%} of decisions met their deadline.")
+    section = logs.section(done)
+    files.write(out / "learning_curve.svg", as_svg(section.charts[0]))
+    return result, [section]
+
+
+def learn(job: Resolved, out: Path, resume: bool = False, bar: Report | None = None, tell: bool = False) -> Progress:
+    """The training alone, without the closing verdict."""
+    begun = _earlier(job, out, resume)
+    scenario, recipe, options = job.loaded.scenario, job.recipe, job.request.options
+    # Before the rig is opened, so that a bad recording is found before a robot is armed.
+    recorded = [prefill.transitions(path, job) for path in job.request.prefill if not begun]
+    with ExitStack() as stack:
+        loop = stack.enter_context(open_loop(scenario, job.on, recipe.slots, options))
+        begun = begun or _fresh(job, loop)
+        layout, owner = begun.progress.card.layout, job.start.name if job.start else str(out)
+        playing = judging = Rollout(loop, layout, recipe.reward, owner)
+        if loop.rig.vectorised:
+            wide = stack.enter_context(open_loop(scenario, job.on, recipe.evaluation_episodes, options))
+            judging = Rollout(wide, layout, recipe.reward, owner)
+        learning = stack.enter_context(closing(_learning(job, begun, playing)))
+        for rows in recorded:
+            learning.add(rows, earning=False)
+            begun.progress.prefilled += len(rows)
+        stack.enter_context(_locked(out))
+        trainer = Trainer(job, out, begun, learning, playing, judging)
+        trainer.report, trainer.tell = bar, tell
+        trainer.train()
+    return begun.progress
+
+
+def _earlier(job: Resolved, out: Path, resume: bool) -> Checkpoint | None:
+    if (out / checkpoint.FILE).exists():
+        if not resume:
+            raise InputError(f"{out} holds an earlier training run. Add --resume to go on, or choose another --out.")
+        begun = Checkpoint.load(out, job.identity())
+        if job.request.steps or any(each.startswith("recipe.budget") for each in job.request.overrides):
+            begun.progress.budget = job.budget
+        return begun
+    # A run that was killed before its first checkpoint left only hidden files.
+    if not (resume and out.is_dir() and all(each.name.startswith(".") for each in out.iterdir())):
+        files.claim_folder(out)
+    return None
+
+
+def _fresh(job: Resolved, loop: Loop) -> Checkpoint:
+    recipe, request, start = job.recipe, job.request, job.start
+    layout = start.layout if start else Layout.of(recipe.inputs, loop)
+    if start and layout.inputs != recipe.inputs:
+        layout.reader(loop, start.name)
+        raise InputError(
+            f"{start.name} has other inputs than the recipe {job.recipe_name} gives. "
+            f"It was made by: {start.card.command}"
+        )
+    card = Card(
+        layout=layout,
+        hidden=recipe.actor,
+        outputs=layout.actions.count * (2 if request.algo == "sac" else 1),
+        algo=request.algo,
+        recipe=job.recipe_name,
+        settings=recipe.model_dump(mode="json"),
+        command=request.command(),
+    )
+    return Checkpoint(Progress(identity=job.identity(), budget=job.budget, card=card), {}, {})
+
+
+def _learning(job: Resolved, begun: Checkpoint, rollout: Rollout) -> Learning:
+    request, tensors = job.request, job.start.tensors if job.start else {}
+    plan = Plan(
+        request.algo,
+        job.recipe,
+        rollout.width,
+        rollout.actions.count,
+        request.seed,
+        tensors,
+        begun.state,
+        job.slowed_to,
+    )
+    return Inside(plan) if job.in_process else Beside(plan)
+
+
+@contextmanager
+def _locked(out: Path) -> Iterator[None]:
+    try:
+        with FileLock(out / ".training.lock", blocking=False):
+            yield
+    except Timeout as error:
+        raise InputError(f"another hil train is running in {out}. Wait for it, or choose another --out.") from error

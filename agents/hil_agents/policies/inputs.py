@@ -1,0 +1,133 @@
+"""The values that a network is given, as a list of named parts of the observation."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field, FiniteFloat, model_validator
+
+from hil.arrays import Floats, Ints, Ranges, kernel
+from hil.errors import InputError
+from hil.observation import CURSOR, Batch
+from hil.runner.loop import Loop
+from hil.settings import Settings
+from hil.tasks.kinds.path import PathReferee
+from hil.units import Size
+from hil_agents.policies.perceptron import Singles
+
+_COLUMNS = {
+    "pose": ("x", "y", "yaw"),
+    "velocity": ("speed", "turn_rate"),
+    "goal": ("goal_distance", "goal_bearing"),
+    "last_command": ("last_speed", "last_turn_rate"),
+}
+
+
+class Source(NamedTuple):
+    names: Sequence[str]
+    read: Callable[[Batch], np.ndarray]
+
+
+class Input(Settings):
+    """Each value is given as (min(value, at_most) − offset) × scale."""
+
+    kind: Literal["features", "ranges", "sectors", "pose", "velocity", "goal", "heading", "last_command", "path"]
+    # Of ranges, sectors or points of the path.
+    count: Annotated[int, Field(ge=1, le=10_000)] | None = None
+    # Between points of the path.
+    spacing: Size | None = None
+    at_most: FiniteFloat | None = None
+    offset: FiniteFloat = 0.0
+    scale: FiniteFloat = 1.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _by_name(cls, data: Any) -> Any:
+        return {"kind": data} if isinstance(data, str) else data
+
+    @model_validator(mode="after")
+    def _complete(self) -> "Input":
+        for key, kinds in (("count", ("ranges", "sectors", "path")), ("spacing", ("path",))):
+            if (getattr(self, key) is None) == (self.kind in kinds):
+                raise ValueError(f"{self.kind} {'needs a' if self.kind in kinds else 'takes no'} {key}.")
+        return self
+
+    def source(self, loop: Loop) -> Source:
+        kind, count, sensor = self.kind, self.count or 0, loop.rig.sensor
+        if kind == "features":
+            return Source(loop.referee.feature_names, lambda obs: obs.features)
+        if kind == "heading":
+            return Source(("goal_distance", "goal_ahead", "goal_left"), lambda obs: _heading(obs.goal))
+        if kind == "path":
+            return _path(loop, np.arange(count) * (self.spacing or 0))
+        if kind in _COLUMNS:
+            return Source(_COLUMNS[kind], lambda obs: getattr(obs, kind))
+        if count > sensor.lidar.beams:
+            raise InputError(f"{count} {kind} need as many beams, but the LiDAR has {sensor.lidar.beams}.")
+        names, beams = [f"{kind[:-1]}_{index}" for index in range(count)], sensor.spaced(count)
+        if kind == "ranges":
+            return Source(names, lambda obs: obs.ranges[:, beams])
+        # Each beam belongs to the nearest of the evenly spaced ones.
+        owners = np.cos(sensor.angles[:, None] - sensor.angles[beams]).round(12).argmax(axis=1)
+        return Source(names, lambda obs: _least(obs.ranges, owners, count))
+
+
+class Reader:
+    """Turns observations from one loop into rows of inputs."""
+
+    def __init__(self, inputs: Sequence[Input], loop: Loop) -> None:
+        sources = [each.source(loop) for each in inputs]
+        self.names = tuple(name for source in sources for name in source.names)
+        self._reads = [source.read for source in sources]
+        rules = [(math.inf if each.at_most is None else each.at_most, each.offset, each.scale) for each in inputs]
+        self._rules = np.repeat(rules, [len(source.names) for source in sources], axis=0)
+
+    def __call__(self, obs: Batch) -> Singles:
+        return _scaled(np.concatenate([read(obs) for read in self._reads], axis=1, dtype=float), self._rules)
+
+
+def _path(loop: Loop, lengths: Floats) -> Source:
+    referee = loop.referee
+    if not isinstance(referee, PathReferee):
+        raise InputError(f"the input `path` needs a path task, and this one is {loop.task.kind}.")
+    names = [f"path_{index}_{axis}" for index in range(len(lengths)) for axis in ("ahead", "left")]
+    return Source(names, lambda obs: _from_robot(referee.points_at(obs.seen[:, CURSOR, None] + lengths), obs.pose))
+
+
+@kernel
+def _scaled(values: Floats, rules: Floats) -> Singles:
+    out = np.empty(values.shape, np.float32)
+    for row in range(len(values)):
+        for column in range(len(rules)):
+            out[row, column] = (min(values[row, column], rules[column, 0]) - rules[column, 1]) * rules[column, 2]
+    return out
+
+
+@kernel
+def _least(ranges: Ranges, owners: Ints, count: int) -> Floats:
+    out = np.full((len(ranges), count), math.inf)
+    for row in range(len(ranges)):
+        for beam in range(len(owners)):
+            out[row, owners[beam]] = min(out[row, owners[beam]], ranges[row, beam])
+    return out
+
+
+@kernel
+def _heading(goal: Floats) -> Floats:
+    """A bearing jumps behind the robot; its cosine and sine do not."""
+    out = np.empty((len(goal), 3))
+    for row in range(len(goal)):
+        out[row, 0], out[row, 1], out[row, 2] = goal[row, 0], math.cos(goal[row, 1]), math.sin(goal[row, 1])
+    return out
+
+
+@kernel
+def _from_robot(points: Floats, pose: Floats) -> Floats:
+    out = np.empty((len(points), 2 * points.shape[1]))
+    for row in range(len(points)):
+        cos, sin = math.cos(pose[row, 2]), math.sin(pose[row, 2])
+        for index in range(points.shape[1]):
+            dx, dy = points[row, index, 0] - pose[row, 0], points[row, index, 1] - pose[row, 1]
+            out[row, 2 * index], out[row, 2 * index + 1] = cos * dx + sin * dy, cos * dy - sin * dx
+    return out

@@ -1,0 +1,64 @@
+"""A policy that hil trained: its file, and the agent that it is."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from hil.errors import InputError
+from hil.settings import Settings
+from hil_agents.policies import stored
+from hil_agents.policies.layout import Layout, Network
+from hil_agents.policies.perceptron import Perceptron, Singles, Tensors, run
+
+
+class Card(Settings):
+    """All that a policy file says beside its tensors."""
+
+    format: stored.Format = stored.FORMAT
+    layout: Layout
+    actor: Literal["mlp"] = "mlp"
+    hidden: tuple[PositiveInt, ...]
+    # The actions come first. SAC's spreads follow, and matter only in training.
+    outputs: PositiveInt
+    algo: str
+    # The recipe's name, and its settings as they were used.
+    recipe: str
+    settings: dict[str, Any] = Field(default_factory=dict)
+    command: str = ""
+    # How far training had come at this checkpoint.
+    steps: int = 0
+
+    @property
+    def shape(self) -> Perceptron:
+        return Perceptron(len(self.layout.names or ()), self.hidden, self.outputs)
+
+
+class Policy(Network):
+    """`tensors` holds the actor and, for fine-tuning, the critics."""
+
+    def __init__(self, name: str, card: Card, tensors: Tensors) -> None:
+        super().__init__(name, card.layout)
+        self.card, self.tensors = card, tensors
+        self._weights, self._layers = card.shape.flat(tensors, "actor"), card.shape.layers
+        self._count = card.layout.actions.count
+        if not card.layout.names or card.outputs < self._count:
+            raise ValueError("the actor does not fit the layout")
+        if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
+            raise ValueError("some weights are not finite")
+
+    @classmethod
+    def load(cls, path: Path) -> "Policy":
+        try:
+            return cls(str(path), *stored.read(path, "policy", Card))
+        except ValueError as error:
+            raise InputError(f"{path} is damaged: {error}.") from error
+
+    def save(self, path: Path) -> None:
+        stored.write(path, "policy", self.card, self.tensors)
+
+    def predict(self, inputs: Singles) -> Singles:
+        if inputs.shape[1] + 1 != self._layers[0, 1]:
+            raise ValueError(f"expected rows of {self._layers[0, 1] - 1} inputs, not {inputs.shape[1]}")
+        return run(self._weights, self._layers, inputs, self._count)

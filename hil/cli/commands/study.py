@@ -1,0 +1,44 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, Typer
+
+from hil.cli import options
+
+command = Typer(help="Rerun a published experiment.", no_args_is_help=True, rich_markup_mode=None)
+
+
+@command.command()
+def thesis(
+    out: Annotated[Path, Option("--out", metavar="DIR", help="A new folder, or an earlier study's to resume.")],
+    recipe: Annotated[str, Option("--recipe", help="faithful, tuned, or a YAML file.")] = "faithful",
+    learn: Annotated[str, Option("--learn", metavar="inside|beside", help="The loop.")] = "inside",
+    profile: Annotated[str, Option("--profile", metavar="DEVICE", help="Whose timing to impose.")] = "raspberry_pi_3b",
+    tasks: Annotated[list[str] | None, Option("--task", help="Only this one; may be repeated.")] = None,
+    algos: Annotated[list[str] | None, Option("--algo", help="Only this one; may be repeated.")] = None,
+    seeds: Annotated[int, Option("--seeds", min=1, max=1000, help="How many.")] = 4,
+    steps: Annotated[int | None, Option("--steps", min=1, help="For each arm. By default the recipe's.")] = None,
+    overrides: options.Set = None,
+    workers: Annotated[int | None, Option("--workers", min=1, help="Jobs at once. Default: one a core.")] = None,
+    ray: Annotated[str | None, Option("--ray", metavar="ADDRESS", help="Run on this Ray cluster.")] = None,
+    json: options.Json = False,
+) -> None:
+    """Dal Nevo's thesis: pre-trained, fine-tuned and from scratch, at a Raspberry Pi's rates."""
+    from hil import files
+    from hil.cli.findings import searching, tell
+    from hil.report import folder
+    from hil.report.svg import as_svg
+    from hil.runner.learning import provided
+
+    settings = {"recipe": recipe, "learn": learn, "profile": profile, "steps": steps, "overrides": overrides or []}
+    with searching("jobs") as progress:
+        cells, sections = provided("study")(
+            out, tasks=tasks, algos=algos, seeds=seeds, workers=workers, ray=ray, progress=progress, **settings
+        )
+    folder.write(out, [], sections)
+    for section in sections:
+        for chart in section.charts:
+            files.write(out / "curves" / f"{chart.title.replace(':', '').replace(' ', '-')}.svg", as_svg(chart))
+        tell(section, [{"format": 1} | each for each in cells if each["task"] == section.title], json)
+    if not json:
+        print(f"report: {out / folder.PAGE}")

@@ -1,0 +1,72 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from hil.cli import options
+
+if TYPE_CHECKING:
+    from hil.verdict.result import Result
+
+
+def command(
+    scenario: Annotated[str, Argument(metavar="SCENARIO", help="A path or a shipped name.")],
+    algo: Annotated[str, Option("--algo", help="ddpg, td3, sac or edged3.")],
+    out: Annotated[Path, Option("--out", metavar="DIR", help="A new or empty folder for the policy and the logs.")],
+    recipe: Annotated[str | None, Option("--recipe", help="tuned (the default), faithful, or a YAML file.")] = None,
+    on: options.On = None,
+    steps: Annotated[int | None, Option("--steps", min=1, help="By default the recipe's budget.")] = None,
+    seed: options.Seed = 0,
+    start: Annotated[str | None, Option("--from", metavar="POLICY", help="Fine-tune its actor and critics.")] = None,
+    prefill: Annotated[
+        list[str] | None, Option("--prefill", metavar="BAG", help="Fill the replay buffer from this; may be repeated.")
+    ] = None,
+    learn: Annotated[
+        str | None, Option("--learn", metavar="inside|beside", help="The loop. By default beside it in real time.")
+    ] = None,
+    profile: Annotated[
+        str | None, Option("--profile", metavar="DEVICE", help="Impose the timing of raspberry_pi_3b, or of a file.")
+    ] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from the checkpoint in --out.")] = False,
+    overrides: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a key of the scenario, or recipe.KEY.")
+    ] = None,
+    episodes: Annotated[str | None, Option("--episodes", metavar="N", help="Of the closing verdict.")] = None,
+    arm: options.Arm = False,
+    junit: options.Junit = None,
+    json: options.Json = False,
+) -> None:
+    """Train a policy in a scenario, and judge it on fresh episodes."""
+    from hil.cli.reporting import Reporter
+    from hil.report.tape import Taper
+    from hil.runner.learning import provided
+    from hil.verdict.result import Result
+
+    def work() -> "Result":
+        result: Result
+        result, reporter.sections = provided("train")(
+            out,
+            resume=resume,
+            show_progress=True,
+            watchers=[Taper()],
+            scenario=scenario,
+            algo=algo,
+            recipe=recipe,
+            on=on,
+            steps=steps,
+            seed=seed,
+            start=start,
+            overrides=overrides or [],
+            prefill=prefill or [],
+            learn=learn,
+            profile=profile,
+            episodes=episodes,
+            options={"arm": arm},
+        )
+        # Only now is the folder known to be this run's.
+        reporter.out = out if result.contracts else None
+        return result
+
+    reporter = Reporter(json, None, junit)
+    reporter.judge(work, Result(scenario, "", on or "sim", seed))
+    reporter.exit()
