@@ -33,7 +33,7 @@ class Geometry:
         fixed = [self.walls] + [np.add(shape.outline(), (*shape.centre * 2, 0)) for shape in self.static]
         if self.occupancy:
             fixed.append(self.occupancy.outline())
-        runs = [shape.outline() for shape in self.placed.values()] + _clusters(np.concatenate(fixed))
+        runs = [shape.outline() for shape in self.placed.values()] + clusters(np.concatenate(fixed))
         tracks = [_track(shape) for shape in self.placed.values()]
         self.pieces: Floats = np.concatenate([np.empty((0, 5)), *runs])
         self.tracks: Floats = np.concatenate([np.empty((0, 3)), *tracks])
@@ -107,13 +107,13 @@ def _track(shape: Shape) -> Floats:
     return np.column_stack([points, np.append(0, np.hypot(*np.diff(points, axis=0).T).cumsum())])
 
 
-def _clusters(pieces: Floats) -> list[Floats]:
+def clusters(pieces: Floats, size: int = _GROUP_SIZE) -> list[Floats]:
     """Halve along the longer side until each part is a small group of neighbours."""
-    if len(pieces) <= _GROUP_SIZE:
+    if len(pieces) <= size:
         return [pieces] if len(pieces) else []
     middles = pieces[:, :2] + pieces[:, 2:4]
     order = middles[:, np.ptp(middles, axis=0).argmax()].argsort()
-    return [cluster for half in np.array_split(order, 2) for cluster in _clusters(pieces[half])]
+    return [cluster for half in np.array_split(order, 2) for cluster in clusters(pieces[half], size)]
 
 
 def _bounding_circle(pieces: Floats) -> tuple[float, float, float]:
