@@ -52,6 +52,8 @@ class Rig:
     # Whether it can run a robot that flies. Its poses at a reset then have a height as well, and its commands
     # have a column for each of `Robot.limits`.
     flies = False
+    # Whether its scans already come at the scenario's control rate, each at the moment of a decision.
+    paced = False
     # The (x, y) that each slot's robot is going to, where the rig knows that better than the task.
     goals: Floats | None = None
 

@@ -98,7 +98,7 @@ class Loop:
         """A real sensor keeps its own time, and a timer at nearly its rate would only make its scans stale."""
         if self.rig.real_time:
             return abs(self.period * self.rig.sensor.lidar.rate - 1) < 0.1
-        return not self.rig.closed_loop and self.scenario.control.rate is None
+        return self.rig.paced or (not self.rig.closed_loop and self.scenario.control.rate is None)
 
     def open(self, chance: Chance) -> Opening:
         if self.rig.closed_loop:
