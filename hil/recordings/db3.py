@@ -12,12 +12,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from rosbags.interfaces import Connection, ConnectionExtRosbag2, MessageDefinition, MessageDefinitionFormat
+from rosbags.rosbag2 import ReaderError
 from rosbags.rosbag2.metadata import parse_qos
 
 from hil.errors import InputError
 from hil.recordings.storage import T, cut_short
 
 MAGIC = b"SQLite format 3\0"
+_DAMAGE = (sqlite3.Error, ValueError, TypeError, ReaderError)
 
 
 class Db3:
@@ -37,24 +39,26 @@ class Db3:
         try:
             # Lets SQLite open a file that is shorter than its header says.
             self._database.execute("PRAGMA writable_schema = ON")
-            self._survey()
-        except (sqlite3.Error, KeyError) as error:
+            self._survey(path.stat().st_size)
+        except (*_DAMAGE, KeyError) as error:
             self.close()
             raise InputError(f"{path} is not a rosbag2 database, or is damaged beyond reading: {error}.") from error
 
     def _rows(self, table: str) -> list[dict[str, str]]:
         cursor = self._database.execute(f"SELECT * FROM {table}")
-        return [dict(zip([column[0] for column in cursor.description], row, strict=True)) for row in cursor]
+        names = [column[0] for column in cursor.description]
+        return [{name: str(value or "") for name, value in zip(names, row, strict=True)} for row in cursor]
 
-    def _survey(self) -> None:
+    def _survey(self, size: int) -> None:
         counts: Counter[int] = Counter()
-        cut, definitions = False, {}
+        # SQLite reads a last page that is cut short as if it ended in zeros.
+        cut, definitions = size % self._database.execute("PRAGMA page_size").fetchone()[0] > 0, {}
         try:
             counts.update(topic for (topic,) in self._database.execute("SELECT topic_id FROM messages"))
-        except sqlite3.DatabaseError:
+        except _DAMAGE:
             cut = True
         # Only files from Iron on have definitions.
-        with suppress(sqlite3.Error):
+        with suppress(*_DAMAGE, KeyError):
             rows = self._rows("message_definitions")
             definitions = {row["topic_type"]: row["encoded_message_definition"] for row in rows}
         self.connections = [
@@ -74,11 +78,15 @@ class Db3:
             self.losses.append(cut_short(self._name, self.connections, 0))
 
     def read(self, routes: Mapping[int, T]) -> Iterator[tuple[T, int, bytes]]:
-        query = f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({', '.join(map(str, routes))})"
+        # A page that is cut short reads as rows of nothing.
+        query = (
+            f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({', '.join(map(str, routes))}) "
+            "AND typeof(timestamp) = 'integer' AND typeof(data) = 'blob' ORDER BY id"
+        )
         try:
-            for topic, time, data in self._database.execute(f"{query} ORDER BY id"):
-                yield routes[topic], time, data or b""
-        except sqlite3.DatabaseError:
+            for topic, time, data in self._database.execute(query):
+                yield routes[topic], time, data
+        except _DAMAGE:
             self.losses = self.losses or [f"{self._name} is damaged: the messages after the damage are lost."]
 
     def close(self) -> None:

@@ -90,7 +90,7 @@ def as_yaml(recording: Recording, found: Fit) -> list[str]:
     ]
 
 
-def _noise(ranges: Ranges, lidar: Lidar) -> tuple[float, float] | tuple[None, None]:
+def _noise(ranges: Ranges, lidar: Lidar) -> tuple[float | None, float | None]:
     """From how far each return lies off the straight line through its two neighbours."""
     left, middle, right = ranges[:, :-2], ranges[:, 1:-1], ranges[:, 2:]
     near, far = np.minimum(np.minimum(left, right), middle), np.maximum(np.maximum(left, right), middle)

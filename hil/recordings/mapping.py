@@ -70,7 +70,8 @@ def survey(recording: Recording, resolution: float) -> Survey:
 
 def _key_scans(times: Floats, poses: Floats) -> tuple[Ints, Ints]:
     """The scans to use, and which of those show a new view."""
-    used, moved, last, when = [], [], [math.inf, math.inf, 0.0], -math.inf
+    used: list[int] = []
+    moved, last, when = [], [math.inf, math.inf, 0.0], -math.inf
     for index, (time, pose) in enumerate(zip(times.tolist(), poses.tolist(), strict=True)):
         fresh = math.dist(pose[:2], last[:2]) > _SHIFT or abs(math.remainder(pose[2] - last[2], math.tau)) > _TURN
         if fresh:

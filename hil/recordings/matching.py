@@ -20,12 +20,14 @@ _MOST_SHIFT = 5.0
 def match(density: Ranges, guess: Floats, scan: Ranges, angles: Floats) -> Floats:
     """The pose near `guess` at which `scan` lies best on `density`, to which it is then added."""
     beams = np.flatnonzero(scan < math.inf)[:: 1 + len(scan) // _POINTS]
-    x, y = scan[beams] * np.cos(angles[beams]), scan[beams] * np.sin(angles[beams])
+    reach = scan[beams].astype(np.float64)
+    x, y = reach * np.cos(angles[beams]), reach * np.sin(angles[beams])
     pose, best = guess.copy(), -math.inf
     # A wrong heading is the usual error, and too wide to climb out of.
     for step in range(-8, 9):
         trial = guess + np.array([0, 0, 0.02 * step])
-        if (score := _score(density, trial, guess, x, y)) > best:
+        score = _score(density, trial, guess, x, y)
+        if score > best:
             pose, best = trial, score
     steps = np.array([0.5, 0.5, 0.01])
     while steps[0] > 0.03:
@@ -33,7 +35,8 @@ def match(density: Ranges, guess: Floats, scan: Ranges, angles: Floats) -> Float
         for move in range(6):
             trial = pose.copy()
             trial[move // 2] += steps[move // 2] * (-1) ** move
-            if (score := _score(density, trial, guess, x, y)) > best:
+            score = _score(density, trial, guess, x, y)
+            if score > best:
                 pose, best = trial, score
         steps /= 2 if best == before else 1
     for beam in np.flatnonzero(scan < math.inf):
@@ -58,7 +61,7 @@ def _score(density: Ranges, pose: Floats, guess: Floats, x: Floats, y: Floats) -
             found = low * (1 - above) + high * above
             # Levels off, or scans would slide towards whatever has been seen most.
             total += found / (found + 3)
-    return total / max(len(x), 1) - _STIFF_SHIFT * shift**2 - _STIFF_TURN * (pose[2] - guess[2]) ** 2
+    return float(total / max(len(x), 1) - _STIFF_SHIFT * shift**2 - _STIFF_TURN * (pose[2] - guess[2]) ** 2)
 
 
 @kernel

@@ -6,6 +6,7 @@ import numpy as np
 
 from hil.arrays import Ints, Ranges, Records
 from hil.recordings.wire import Cursor
+from hil.units import LARGEST
 from hil.world.lidar import MAX_BEAMS
 
 # Times are in nanoseconds. `row` is the message's place in its batch; `order`, in the recording.
@@ -75,7 +76,9 @@ def _nearest_echoes(cursor: Cursor, beams: Ints) -> Ranges:
 def motions(kind: str, cursor: Cursor, names: Names) -> Records:
     """For any type but a scan."""
     table = np.concatenate([each[whole] for each, whole in _DECODERS[kind](cursor, names)])
-    return np.asarray(table[np.isfinite(table["pose"]).all(axis=1) & np.isfinite(table["twist"]).all(axis=1)])
+    # Also leaves out NaN, which motion capture sends when it has lost the robot.
+    sound = (np.abs(table["pose"]) < LARGEST).all(axis=1) & (np.abs(table["twist"]) < LARGEST).all(axis=1)
+    return np.asarray(table[sound])
 
 
 Parts = Iterator[tuple[Records, Records]]

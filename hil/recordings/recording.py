@@ -1,7 +1,6 @@
 """A recording in hil's own terms: one clock, one scan layout, poses in the plane."""
 
 import hashlib
-import json
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from hil import stored
 from hil.arrays import Floats, Ints, Ranges, Records
 from hil.errors import InputError
 from hil.recordings import container, layout
@@ -17,7 +17,7 @@ from hil.recordings.route import Route, find_route, followed_frame
 from hil.recordings.selection import Mounting, Selection
 from hil.recordings.tables import BATCH, Tables
 from hil.recordings.timeline import SECOND, Timeline
-from hil.recordings.topics import Topics, listing
+from hil.recordings.topics import ABOUT, Topics, listing
 from hil.state import INSTANT
 from hil.world.lidar import Mount
 
@@ -80,12 +80,10 @@ class Recording:
         # Several of them merged into one file are no longer one episode.
         if len(texts) != 1:
             return {}
-        try:
-            about = dict(json.loads(texts[0].rstrip(b"\0")))
-        except (ValueError, TypeError) as error:
-            raise InputError(f"what {self.name} says about its episode is damaged: {error}.") from error
-        if about.get("format") != FORMAT:
-            raise InputError(f"{self.name} is in format {about.get('format')}; this hil reads {FORMAT}. Upgrade hil.")
+        about = stored.parse_json(texts[0].rstrip(b"\0"), self.path, "recorded episode", FORMAT)
+        rate, first = about.get("rate"), about.get("first_decision")
+        if not (isinstance(rate, float) and isinstance(first, float) and 0 < rate <= 1000 and 0 <= first < 1e9):
+            raise InputError(f"what {self.name} says about its episode on {ABOUT} is damaged.")
         return about
 
     def _describe_sensor(self, frames: Frames, base: str | None, laser: str, assumed: Mount) -> None:
@@ -143,7 +141,8 @@ class Recording:
         inside = (times >= self.selection.start - INSTANT) & (times <= (until or np.inf) + INSTANT)
         if not inside.any():
             raise InputError(f"{self.name} has no scan in the part asked for; its scans span {times[-1]:.4g} s.")
-        self.scans, start = self.timeline.scans[inside], times[inside][0]
+        # One of hil's own recordings keeps the time of its episode.
+        self.scans, start = self.timeline.scans[inside], times[inside][0] - self.about.get("first_decision", 0)
         self.times: Floats = times[inside] - start
         # How old each scan was when it was used. Only hil's own recordings know.
         self.ages: Floats = (self.scans["received"] - self.scans["stamp"]) / SECOND * bool(self.about)
@@ -186,7 +185,7 @@ class Recording:
 
     def readings(self, indices: Ints) -> Ranges:
         """Scans from one batch as the driver gave them, each padded to the longest."""
-        return self._readings[self._batches[indices[0]]][self.scans["row"][indices] % BATCH]
+        return np.asarray(self._readings[self._batches[indices[0]]][self.scans["row"][indices] % BATCH])
 
     def batches(self, indices: Ints | None = None) -> Iterator[Ints]:
         """Rising `indices`, by default of all scans, in the parts that are stored together."""

@@ -9,7 +9,9 @@ from hil.errors import InputError
 from hil.recordings.selection import Mounting
 
 _BASES = ("base_footprint", "base_link", "base")
-_FIXED = ("odom", "odom_combined", "map", "world")
+_FIXED = ("odom", "odom_combined", "map", "world", "vicon", "mocap", "optitrack")
+# Other names that robots give their body.
+_BODIES = ("base", "footprint", "chassis", "body")
 _STEEPEST = math.radians(45)
 
 
@@ -45,7 +47,8 @@ class Tree:
         leaves = [frame.rpartition("/")[2] for frame in line]
         named = [line[leaves.index(leaf)] for leaf in _BASES if leaf in leaves]
         carried = [line[index - 1] for index, leaf in enumerate(leaves) if index and leaf in _FIXED]
-        return next(iter(named + [reported] * (reported in line) + carried), None)
+        bodies = [frame for frame in line[:0:-1] if any(word in frame for word in _BODIES)]
+        return next(iter(named + [reported] * (reported in line) + carried + bodies), None)
 
     def fixed(self, base: str) -> str:
         """The frame that the robot moves in: odometry's, or else the root."""

@@ -37,7 +37,7 @@ class Cursor:
         start = self._at + (self._starts - self._at) % size if self.cdr else self._at
         self._at = start + size * counts
         self.whole &= self._at <= self._ends
-        return start * self.whole
+        return np.where(self.whole, start, 0)
 
     def numbers(self, kind: str, counts: Ints | int = 1) -> Records:
         """A row for each message. Beyond a message's own count, its row holds anything."""

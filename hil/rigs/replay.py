@@ -34,8 +34,10 @@ class Replay(Rig):
         self.driven = array("d")
         goals = self._goals(setup)
         self.goals = np.zeros((1, 2)) if len(goals) else None
+        self.paced = math.isclose((setup.period or 0) * recording.about.get("rate", 0), 1)
         # The last scan still gets to the agent, and still gets a decision.
-        end = recording.times[-1] + setup.scan_delay + max((setup.period or 0) - 10 * INSTANT, 0)
+        wait = setup.period - 10 * INSTANT if setup.period and not self.paced else 0.0
+        end = recording.times[-1] + setup.scan_delay + wait
         self._arguments = (
             self.state,
             recording.times,
@@ -109,7 +111,7 @@ def _advance(
     before = max(after - 1, 0)
     left = max(known[after] - row.time, 0.0) / (known[after] - known[before]) if after else 0.0
     x, y, yaw, linear, angular = route[after] + left * (route[before] - route[after])
-    row.distance += math.hypot(x - row.pose[0], y - row.pose[1]) if scan else 0.0
+    row.distance += math.hypot(x - row.pose[0], y - row.pose[1]) if row.time else 0.0
     row.pose[0], row.pose[1], row.pose[2] = x, y, math.atan2(math.sin(yaw), math.cos(yaw))
     row.velocity[0], row.velocity[1] = row.odom_velocity[0], row.odom_velocity[1] = linear, angular
     for axis in range(3):

@@ -6,6 +6,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from hil.episode import Episode
 from hil.recordings.episode_bag import Decision, write_episode
 from hil.recordings.timeline import SECOND
@@ -26,7 +28,8 @@ class Recorder(Watcher):
 
     def decided(self, loop: Loop) -> None:
         slots = loop.running
-        parts = (each[slots].tolist() for each in (loop.seen, loop.commands, loop.rig.state["pose"]))
+        truths = np.column_stack([loop.rig.state["pose"], loop.rig.state["height"]])
+        parts = (each[slots].tolist() for each in (loop.seen, loop.commands, truths))
         for slot, seen, command, truth in zip(slots.tolist(), *parts, strict=True):
             self._decisions[slot].append(Decision(loop.scans[slot].copy(), seen, command, truth))
 
@@ -36,7 +39,8 @@ class Recorder(Watcher):
             return
         epoch = time.time_ns() - round(episode.time * SECOND) if loop.rig.real_time else _EPOCH
         path, about = self._free_name(loop.scenario.name, episode.index), _about(loop, episode)
-        end, has_goal = (episode.time, *episode.end), loop.task.kind != "roam" or loop.rig.goals is not None
+        end = (episode.time, *episode.end, loop.rig.state["height"][slot])
+        has_goal = loop.task.kind != "roam" or loop.rig.goals is not None
         write_episode(path, loop.rig.sensor, decisions, end, about, epoch, has_goal)
         self.files[episode.index] = path
 

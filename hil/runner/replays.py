@@ -23,9 +23,9 @@ def shipped_recordings() -> dict[str, Path]:
 
 
 def find(name: str) -> Path:
-    """A path, or else a shipped recording's name; `bags` is all of those."""
+    """A path, or else a shipped recording's name; `shipped` is all of those."""
     path = Path(name).expanduser()
-    return path if path.exists() else ({"bags": shipped("bags")} | shipped_recordings()).get(name, path)
+    return path if path.exists() else ({"shipped": shipped("bags")} | shipped_recordings()).get(name, path)
 
 
 def suite(path: Path) -> list[Path]:

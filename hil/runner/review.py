@@ -36,6 +36,7 @@ class Pass:
     orders: Floats
     # Whenever they changed at the wheels.
     driven: Floats
+    end: float
 
 
 class Passes(Watcher):
@@ -52,7 +53,8 @@ class Passes(Watcher):
         orders, self._orders = np.reshape(self._orders, (-1, 3)), array("d")
         if episode.outcome == "replayed" and episode.steps and episode.trace is not None:
             timed = np.column_stack([episode.trace["time"][:-1], orders[:, :2]])
-            self.by_episode[episode.index] = Pass(timed, np.reshape(cast(Replay, loop.rig).driven, (-1, 3)))
+            driven = np.reshape(cast(Replay, loop.rig).driven, (-1, 3))
+            self.by_episode[episode.index] = Pass(timed, driven, episode.time)
 
 
 class Review:
@@ -147,10 +149,9 @@ class Review:
             result.notes.append(f"The clean pass did not finish: {failures[0]}")
         for index, other in clean.by_episode.items():
             own = passes[index]
-            end = max(own.orders[-1, 0], other.orders[-1, 0]) + loop.period
             # Until its first command has come through, there is nothing to compare.
             start = max(own.orders[0, 0], own.driven[1, 0] if len(own.driven) > 1 and own.orders[0, 1:].any() else 0)
-            found[index] = comparisons.with_clean(own.driven, other.driven, start, max(end, start + loop.period))
+            found[index] = comparisons.with_clean(own.driven, other.driven, start, max(own.end, start + 1e-3))
         if found:
             sizes = np.abs(np.concatenate([each.differences for each in found.values()]))
             mean = np.average(sizes, axis=0, weights=np.concatenate([each.weights for each in found.values()]))

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -93,7 +94,7 @@ def _task(given: Any, found: dict[str, Any], robot: Robot, name: str) -> Any:
         x, y, yaw = route[0]
         spans = {"x": (x, _SCATTER), "y": (y, _SCATTER), "yaw": (yaw, _SWAY)}
         task["start"] = {key: [middle - half, middle + half] for key, (middle, half) in spans.items()}
-    length = sum(math.dist(a[:2], b[:2]) for a, b in zip(route, route[1:], strict=False))
+    length = sum(math.dist(a[:2], b[:2]) for a, b in pairwise(route))
     task["time_limit"] = math.ceil(10 + max(2 * min(found["duration"], 60), 3 * length / robot.max_speed))
     if given.get("kind", "waypoints") == "waypoints" and "waypoints" not in given:
         points = [pose[:2] for pose in route[:1]]

@@ -49,7 +49,7 @@ def command(
     def work(recording: Path, scenario: str | None, file: Path | None) -> "Result":
         own = bag_options.settings(overrides, replay=chosen, contracts={"baseline.file": file})
         loaded, read = replays.prepare(recording, scenario, own + ["contracts.baseline.update=true"] * update)
-        run = Run(loaded, agent, f"bag:{recording}", episodes, seed, episode, {"recording": read})
+        run = Run(loaded, agent, f"bag:{recording}", episodes, seed, episode, {"recording": read}, reporter.watchers())
         result = run.execute()
         given = [
             ("--scenario", scenario),
@@ -78,6 +78,6 @@ def command(
             for each, file in zip(suite, files, strict=True)
         ]
 
-    for recording, *rest in members():
-        reporter.judge(partial(work, recording, *rest), Result(recording.name, agent or "", f"bag:{recording}", seed))
+    for member in members():
+        reporter.judge(partial(work, *member), Result(member[0].name, agent or "", f"bag:{member[0]}", seed))
     reporter.exit()

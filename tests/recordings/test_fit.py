@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+from hil.errors import InputError
+from hil.recordings.fit import fit
+from hil.recordings.recording import Recording
+from hil.scenario.loading import load
+from tests.recordings.synthetic import STEP, pose_at, room_ranges, scan, scans, times, write
+
+
+def noisy(seconds, sigma=0.0, proportional=0.0, dropout=0.0, loss=0.0, jitter=0.0):
+    """Beyond 3 m there is no return, and neither from a doorway."""
+    random, recorded = np.random.default_rng(1), []
+    for time in times(seconds, 5):
+        ranges = room_ranges(pose_at(time), STEP * np.arange(360))
+        ranges += random.normal(size=360) * (sigma + proportional * ranges)
+        ranges[(random.random(360) < dropout) | (np.abs(np.sin(STEP * np.arange(360) + pose_at(time)[2])) < 0.1)] = 0
+        message = scan(time, ranges, limits=(0.12, 3))
+        message.received += 7 + time / 1000 + random.uniform(-jitter, jitter)
+        recorded += [message] * (random.random() >= loss)
+    return recorded
+
+
+@pytest.mark.parametrize(("sigma", "dropout"), [(0.005, 0.01), (0.02, 0.05), (0.05, 0.25)])
+def test_noise_and_dropout_are_recovered_among_beams_that_have_no_return_anyway(read, sigma, dropout):
+    found = fit(read(noisy(20, sigma, dropout=dropout)))
+    assert (found.sigma, found.dropout) == pytest.approx((sigma, dropout), rel=0.15)
+    assert (found.proportional, found.burst, found.loss) == (0, 1, 0)
+
+
+def test_noise_that_grows_with_range_lost_scans_and_jitter_are_recovered(read):
+    found = fit(read(noisy(120, 0.01, 0.01, loss=0.2, jitter=0.04)))
+    assert (found.sigma, found.proportional, found.loss, found.jitter) == pytest.approx(
+        (0.01, 0.01, 0.2, 0.04), rel=0.15
+    )
+    assert found.rate == 5
+
+
+def test_a_faultless_sensor_gets_no_faults(read):
+    assert fit(read(noisy(10))).faults() == {}
+
+
+def test_what_was_injected_into_a_cluttered_place_comes_back_as_a_scenarios_faults(hil, tmp_path):
+    hil("run", "pillars", "--episode", 0, "--set", "faults=null", "--record", "all")
+    faults = "faults={lidar_noise: {sigma: 2cm}, lidar_dropout: {probability: 8%, burst: 5}}"
+    hil("bag", "inject", "runs/recordings/pillars-0000.mcap", "bad.mcap", "--set", faults)
+    (tmp_path / "fitted.yaml").write_text(hil("bag", "fit", "bad.mcap").out)
+    fitted = load(tmp_path / "fitted.yaml").scenario.faults
+    (noise,), (dropout,) = fitted.pop("lidar_noise"), fitted.pop("lidar_dropout")
+    assert (noise.sigma.low, dropout.probability.low, dropout.burst.low) == pytest.approx((0.02, 0.08, 5), rel=0.15)
+    assert not fitted
+
+
+def test_what_a_recording_does_not_show_is_said_and_not_guessed(hil, tmp_path):
+    assert (
+        "does not show: sigma, dropout."
+        in hil("bag", "fit", write(tmp_path / "dark.bag", scans(ranges=np.zeros(360)))).out
+    )
+    with pytest.raises(InputError, match="needs at least 10"):
+        fit(Recording(write(tmp_path / "short.bag", scans(1))))
