@@ -52,11 +52,16 @@ def read(path: Path) -> tuple[list[Result], list[Section]]:
         raise InputError(f"{path} is a sweep. Name the folder of one of its jobs, under {path / 'jobs'}.")
     if not (path / INDEX).exists():
         raise InputError(f"{path} holds no saved run. Make one with: hil run SCENARIO --out {path}")
+    count, sections = read_index(path)
+    return [saved.load(_run_file(path, number)) for number in range(count)], sections
+
+
+def read_index(path: Path) -> tuple[int, list[Section]]:
+    """How many runs a folder holds, and its sections."""
     index = stored.read_json(path / INDEX, "saved run", FORMAT)
     try:
-        results = [saved.load(_run_file(path, number)) for number in range(index["runs"])]
-        return results, [Section.from_dict(each) for each in index["sections"]]
-    except (KeyError, TypeError) as error:
+        return int(index["runs"]), [Section.from_dict(each) for each in index["sections"]]
+    except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path / INDEX} is damaged.") from error
 
 

@@ -14,7 +14,7 @@ from markupsafe import Markup
 from hil.report import drawing, text
 from hil.report.section import Section, overall
 from hil.report.svg import as_svg
-from hil.report.topics import latency, learning, margin
+from hil.report.topics import latency, margin
 from hil.scenario.portable import as_yaml
 from hil.verdict.result import Result
 
@@ -68,7 +68,7 @@ def _run(result: Result, share: float) -> dict[str, Any]:
         "paths": paths,
         "drawing": drawing.packed(result, share) if paths else "",
         "margins": [margin.section(found) for found in extras.get("margins", {}).values()],
-        "charts": [*learning.charts({result.agent: extras.get("learning_curve", ())}), *latency.charts(result)],
+        "charts": latency.charts(result),
         "facts": {name: value for name, value in facts.items() if value},
         "scenario": as_yaml(record["scenario"])[:_MOST_CHARACTERS] if "scenario" in record else "",
     }

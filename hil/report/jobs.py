@@ -1,11 +1,13 @@
 """The jobs of `hil sweep`. Each leaves a saved run in its folder, and answers with a summary of it."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from hil.report import folder
 from hil.report.as_json import as_dict
+from hil.report.section import Section
 from hil.report.tape import Taper
 from hil.runner.learning import provided
 from hil.runner.run import Run
@@ -20,12 +22,11 @@ def judge(
     return _answer(out, Run(load(scenario, overrides), agent, on, episodes, seed, watchers=[Taper()]).execute())
 
 
-def train(out: Path, **job: Any) -> dict[str, Any]:
-    given = {key: value for key, value in job.items() if value is not None}
-    return _answer(out, provided("train")(given | {"out": str(out / "training"), "resume": True, "plots": False}))
+def train(out: Path, **arguments: Any) -> dict[str, Any]:
+    return _answer(out, *provided("train")(out / "training", resume=True, watchers=[Taper()], **arguments))
 
 
-def _answer(out: Path, result: Result) -> dict[str, Any]:
-    folder.keep(out, [result])
+def _answer(out: Path, result: Result, sections: Sequence[Section] = ()) -> dict[str, Any]:
+    folder.keep(out, [result], sections)
     summary = as_dict(whole(result))
     return summary | {"episodes": len(result.episodes), "outcomes": Counter(each.outcome for each in result.episodes)}

@@ -23,7 +23,7 @@ def _plain(words: str) -> str:
     """No character is markup, and no word becomes a link or mentions anybody."""
     one_line = " ".join(text.printable(words).split())
     # An underscore within a word marks nothing, and contracts' names are full of them.
-    escaped = re.sub(r"[\\`*\[\]<>|&~#!$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= )", r"\\\g<0>", one_line)
+    escaped = re.sub(r"[\\`*\[\]<>|&~#!$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?!\S)", r"\\\g<0>", one_line)
     return re.sub(r"(@|#|://|www\.)", "\\1\u2060", escaped)
 
 

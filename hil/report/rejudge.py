@@ -15,6 +15,8 @@ from hil.verdict.result import Result, all_alike, counted, judge
 from hil.verdict.section import parse_contracts, refuse_unmeasurable, with_implied
 
 NOTE = "Judged again from a saved run, under changed contracts."
+# Any other key of a contract changes what is measured, such as a baseline's tolerance.
+_JUDGING = {"at_least", "at_most", "rigs", "statistic", "confidence", "metric"}
 
 
 def rejudge(result: Result, source: str | None, overrides: Sequence[str]) -> Result:
@@ -53,8 +55,9 @@ def rejudge(result: Result, source: str | None, overrides: Sequence[str]) -> Res
 
 
 def _measure(result: Result, name: str, contract: Contract, now: dict[str, Any], then: dict[str, Any]) -> None:
-    if contract.judged_by:
-        raise InputError(f"{name} takes runs of its own. Leave it out with --set contracts.{name}=null.")
+    settings = (now.keys() | then.keys()) - _JUDGING
+    if contract.judged_by or any(now.get(key) != then.get(key) for key in settings):
+        raise InputError(f"{name} has to be measured by a new run. Leave it out with --set contracts.{name}=null.")
     # A saved metric keeps its saved values, so a saved run from somebody else never runs code.
     if not isinstance(contract, Custom) or contract.metric == then.get("metric") or now["metric"] == then.get("metric"):
         return

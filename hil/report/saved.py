@@ -44,7 +44,8 @@ def _joined(parts: list[np.ndarray]) -> np.ndarray:
     if not parts or parts[0].dtype.names is None:
         return np.concatenate(parts) if parts else np.empty(0)
     # `concatenate` copies records field by field, which takes ten times as long.
-    return np.frombuffer(b"".join(np.ascontiguousarray(part).view(np.uint8).data for part in parts), parts[0].dtype)
+    kind = parts[0].dtype
+    return np.frombuffer(b"".join(np.ascontiguousarray(part, kind).view(np.uint8).data for part in parts), kind)
 
 
 def load(path: Path) -> Result:

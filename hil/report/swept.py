@@ -12,7 +12,7 @@ from hil.report.html import as_html
 from hil.report.markdown import as_markdown
 from hil.report.section import Section
 from hil.report.spreadsheet import as_csv
-from hil.report.topics.sweep import Row, flat, section
+from hil.report.topics.sweep import MOST_SERIES, Row, flat, section
 from hil.search.jobs import Done
 from hil.search.sweep import Sweep
 
@@ -29,7 +29,8 @@ def publish(
         | {"name": end.job.name, "folder": str(end.folder.relative_to(out))}
         for place, end in zip(places, ends, strict=True)
     ]
-    shown, drawn = section(sweep, rows), []
+    own = {end.job.name: folder.read_index(end.folder)[1] for end in ends[:MOST_SERIES] if end.value}
+    shown, drawn = section(sweep, rows, own), []
     for end in [end for end in ends if end.value and end.value["verdict"] != "pass"][:_DRAWN]:
         drawn += folder.read(end.folder)[0]
         drawn[-1].scenario = end.job.name

@@ -22,8 +22,8 @@ from hil.tasks.task import EVERYWHERE
 from hil.verdict.result import Result
 from hil.world import solids
 
-# How many episodes of each outcome a report can play.
-_PLAYABLE = 40
+# How many episodes a report can play: of each way of failing, and of the rest.
+_FAILURES, _OTHERS = 40, 10
 
 
 def record(loaded: Loaded, agent: Agent, period: float, sequential: bool) -> dict[str, Any]:
@@ -87,7 +87,7 @@ def _playable(result: Result) -> list[Episode]:
     room: dict[str, int] = {}
     chosen = []
     for episode in result.episodes:
-        room[episode.outcome] = room.get(episode.outcome, _PLAYABLE) - 1
+        room[episode.outcome] = room.get(episode.outcome, _FAILURES if episode.failed else _OTHERS) - 1
         if room[episode.outcome] >= 0 or episode.index in culprits or episode.tape is not None:
             chosen.append(episode)
     return chosen

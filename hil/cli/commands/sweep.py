@@ -34,7 +34,7 @@ def command(
         raise InputError("a sweep judges agents or trains algorithms: give --agent or --algo, not both.")
     if not algos and (recipe or steps or start):
         raise InputError("--recipe, --steps and --from are for training. Add --algo.")
-    training = {"recipe": recipe, "steps": steps, "start_from": start} if algos else None
+    training = {"recipe": recipe, "steps": steps, "start": start} if algos else None
     settings = parse_settings(vary or ())
     sweep = Sweep(
         scenarios, algos or agents or (None,), settings, parse_seeds(seeds), overrides or (), on, episodes, training

@@ -1,25 +1,26 @@
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from hil import units
 from hil.errors import InputError
 from hil.report.section import Chart, Section, Series
-from hil.report.topics import learning
 from hil.report.topics.scale import Scale
 from hil.search.setting import Setting
 from hil.search.sweep import Sweep
 from hil.verdict import rates
 from hil.verdict.contract import worst
 
-_MOST_SERIES = 16
+MOST_SERIES = 16
 
 # A job's place in the grid and its answer, as `hil sweep --json` prints it.
 Row = dict[str, Any]
 
 
-def section(sweep: Sweep, rows: Sequence[Row]) -> Section:
+def section(sweep: Sweep, rows: Sequence[Row], own: Mapping[str, Sequence[Section]]) -> Section:
+    """`own` holds the sections that jobs made, such as learning curves, by the job's name."""
     table = [["verdict", "scenario", "agent", *sweep.settings, "seed", "success", "not holding"]]
     for row in rows:
         successes, total = _tally(row)
@@ -30,8 +31,7 @@ def section(sweep: Sweep, rows: Sequence[Row]) -> Section:
     if errors := [row for row in rows if row["verdict"] == "error"]:
         sentences += [f"{row['name']}: {row['error']}" for row in errors[:5]]
         sentences.append(f"The same command runs the {len(errors)} that did not finish again, and no other.")
-    curves = {row["name"]: row["learning_curve"] for row in rows[:_MOST_SERIES] if "learning_curve" in row}
-    charts = [chart for key in sweep.settings for chart in _against(sweep, key, rows)] + learning.charts(curves)
+    charts = [chart for key in sweep.settings for chart in _against(sweep, key, rows)] + _overlaid(own)
     return Section("Sweep", worst(row["verdict"] for row in rows), sentences, table, charts)
 
 
@@ -51,6 +51,16 @@ def _tally(row: Row) -> tuple[int, int]:
     return outcomes.get("success", 0), sum(outcomes.values())
 
 
+def _overlaid(own: Mapping[str, Sequence[Section]]) -> list[Chart]:
+    """Charts of the same title become one, with each job's last line: for a training, its evaluations."""
+    charts: dict[str, Chart] = {}
+    for name, sections in own.items():
+        for chart in (chart for each in sections for chart in each.charts if chart.series):
+            whole = charts.setdefault(chart.title, Chart(chart.title, chart.x_label, chart.y_label, []))
+            whole.series.append(replace(chart.series[-1], name=name))
+    return list(charts.values())
+
+
 def _against(sweep: Sweep, key: str, rows: Sequence[Row]) -> list[Chart]:
     """Success against one numeric key, with the seeds pooled."""
     with suppress(InputError, ValueError):
@@ -63,7 +73,7 @@ def _against(sweep: Sweep, key: str, rows: Sequence[Row]) -> list[Chart]:
             if _tally(row)[1]:
                 pooled[name][values[row["settings"][key]]].append(_tally(row))
         x = Scale.of(setting.dimension, values.values())
-        series = [_series(name, tallies, x) for name, tallies in list(pooled.items())[:_MOST_SERIES]]
+        series = [_series(name, tallies, x) for name, tallies in list(pooled.items())[:MOST_SERIES]]
         return [Chart(f"Success against {key}", x.label(key), "success rate (%)", series)] * bool(series)
     return []
 

@@ -1,0 +1,115 @@
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import hil
+from hil.errors import InputError
+from hil.report import folder, saved, tape
+from hil.report.as_json import as_dict
+from hil.report.rejudge import rejudge
+from hil.runner.run import Run
+from hil.scenario.loading import load
+
+FAULTS = {"faults.command_latency.delay": 0.25, "faults.lidar_bias.offset": 0.2}
+
+
+@pytest.fixture(scope="module")
+def wall(fixtures):
+    return fixtures / "search/wall.scenario.yaml"
+
+
+@pytest.fixture(scope="module")
+def result(wall):
+    return Run(load(wall, FAULTS), watchers=[tape.Taper()]).execute()
+
+
+def test_a_saved_run_comes_back_whole(result, tmp_path):
+    result = replace(result, episodes=[replace(result.episodes[0], trace=None, tape=None), *result.episodes[1:]])
+    saved.save(tmp_path / "run", result)
+    back = saved.load(tmp_path / "run")
+    assert as_dict(back) == as_dict(result)
+    assert back.repeat(3) == result.repeat(3)
+    for before, after in zip(result.episodes, back.episodes, strict=True):
+        for name in ("latencies", "trace", "tape"):
+            one, other = getattr(before, name), getattr(after, name)
+            assert other is None if one is None else one.dtype == other.dtype
+            for field in () if one is None else one.dtype.names or [...]:
+                np.testing.assert_array_equal(one[field], other[field])
+
+
+def test_a_tape_holds_the_scans_of_the_first_failures(result):
+    taped = [each for each in result.episodes if each.tape is not None]
+    assert [each.index for each in taped if each.failed] == [each.index for each in result.episodes if each.failed][:7]
+    assert len(taped) == tape.KEPT
+    for episode in taped:
+        ahead = 2 - episode.trace["pose"][:-1, 0]
+        assert episode.tape["true"][:, 0] * tape.UNIT == pytest.approx(ahead.clip(0.12), abs=tape.UNIT)
+        assert episode.tape["seen"][:, 0] * tape.UNIT == pytest.approx(ahead.clip(0.12) + 0.2, abs=tape.UNIT)
+        # Nothing is behind the robot.
+        assert not episode.tape["true"][:, 180].any()
+
+
+def test_a_newer_damaged_or_pickled_file_is_refused(result, tmp_path):
+    path = tmp_path / "1.run.npz"
+    saved.save(path, result)
+    whole, arrays = path.read_bytes(), dict(np.load(path))
+    np.savez(path, **arrays | {"description": np.frombuffer(b'{"format": 2}', np.uint8)})
+    with pytest.raises(InputError, match=r"format 2.*Upgrade hil"):
+        saved.load(path)
+    np.savez(path, **arrays | {"trace": np.array([print], object)})
+    with pytest.raises(InputError, match="damaged"):
+        saved.load(path)
+    for content in (b"", whole[:5000], whole[:5000] + b"flip" + whole[5004:]):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match="damaged"):
+            saved.load(path)
+    with pytest.raises(InputError, match="holds no saved run"):
+        folder.read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        ["contracts.collision_rate.at_most=80%"],
+        ["contracts.collision_rate=null", "contracts.time={at_most: 7 s, statistic: p90}"],
+        ["contracts.far={metric: metric.py:far, at_least: 1.8}"],
+    ],
+)
+def test_judging_again_gives_what_a_new_run_would(result, wall, changes, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "metric.py").write_text("def far(episode):\n    return episode.trace['pose'][:, 0].max()\n")
+    again, fresh = rejudge(result, None, changes), hil.run(load(wall, FAULTS), set=changes)
+    assert again.contracts[:-1] == fresh.contracts[:-1] != result.contracts[:-1]
+    # The saved values stand in for a metric's code, which is never run for a saved run.
+    (tmp_path / "metric.py").write_text("raise SystemExit")
+    assert rejudge(again, None, ["contracts.clearance.at_least=0"]).contracts[0] == again.contracts[0]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("faults.lidar_noise.sigma=1cm", "only its contracts"),
+        ("contracts.laps.at_least=1", "needs a point to go round"),
+        ("contracts.margin={vary: robot.radius=0.1..0.2, at_least: 0.15}", "measured by a new run"),
+        ("contracts.collision_rate=null", "no contract"),
+    ],
+)
+def test_what_the_saved_run_cannot_answer_is_refused(result, change, message):
+    with pytest.raises(InputError, match=message):
+        rejudge(result, None, [change])
+
+
+def test_a_run_is_reported_and_judged_again_without_its_files(cli, wall, tmp_path):
+    shutil.copytree(wall.parent, tmp_path / "lab")
+    assert cli("run", "lab/wall.scenario.yaml", "--out", "out").returncode == 0
+    shutil.rmtree(tmp_path / "lab")
+    page = (tmp_path / "out/report.html").read_bytes()
+    stricter = cli("report", "out", "--set", "contracts.clearance.at_least=50cm", "--json", "--out", "strict")
+    assert (stricter.returncode, json.loads(stricter.stdout)["verdict"]) == (1, "fail")
+    assert "| fail | clearance |" in (tmp_path / "strict/summary.md").read_text()
+    (tmp_path / "out/report.html").unlink()
+    assert cli("report", "out").returncode == 0
+    assert (tmp_path / "out/report.html").read_bytes() == page
