@@ -86,7 +86,7 @@ class TestGazebo(Conformance):
             assert self.ahead_left_behind_right(rig) == pytest.approx(wall_ranges(pose), abs=self.range_metres)
             drive(rig, 0.1, 0, count % 3 * 0.03)
             megabytes.append(int((worker_of(rig) / "statm").read_text().split()[1]) * 4096 / 1e6)
-        assert megabytes[-1] - megabytes[49] < 1
+        assert megabytes[-1] - min(megabytes[49:]) < 1
 
     def test_the_worker_has_a_network_of_its_own(self, rig):
         assert (worker_of(rig) / "ns/net").readlink() != Path("/proc/self/ns/net").readlink()

@@ -36,7 +36,7 @@ def _translated(doing: str) -> Iterator[None]:
 
 def engine() -> Any:
     """A client of the engine that the DOCKER_ variables name, once it is known to have the image."""
-    with _translated("reach a Docker engine"):
+    with _translated("reach a Docker engine (start one, or set DOCKER_HOST)"):
         client = require("docker", "docker").from_env()
         client.images.get(image_name())
     return client

@@ -9,9 +9,7 @@ from hil.errors import InputError
 from hil.rigs.gazebo.process import RESOURCES
 from hil.world.sdf import SdfWorld
 
-_MISSING = re.compile(
-    r"\[error\].*(mesh|Unable to find|Unable to load|Failed to load|Could not resolve)", re.IGNORECASE
-)
+_MISSING = re.compile(r"\[error\] \[.*?\] (.*(?:Error Code|system plugin|\b[Mm]esh\b(?![/.])).*)")
 
 
 def folders(sdf: SdfWorld | None) -> list[Path]:
@@ -31,12 +29,15 @@ def anchor(root: Element, path: Path) -> None:
                 f"{path} refers to {text}, and hil downloads nothing. "
                 f"Save it beside the world or on {RESOURCES}, and refer to it as model://NAME."
             )
-        if text and "://" not in text:
+        if text and (path.parent / text).exists():
             uri.text = str(path.parent / text)
 
 
 def require_loaded(sdf: SdfWorld, log: list[str]) -> None:
-    """Gazebo runs on without a mesh that it cannot load, and a robot would drive through the gap."""
+    """Gazebo runs on without a mesh or a plugin that it cannot load, in a world that is not the user's."""
     for line in log:
-        if _MISSING.search(line):
-            raise InputError(f"Gazebo could not load all of {sdf.path}. Is the part on {RESOURCES}?\n  {line}")
+        if found := _MISSING.search(line):
+            raise InputError(
+                f"Gazebo cannot load {sdf.path}: {found[1]}\n"
+                f"Correct or remove that part. Models and meshes are looked for beside the world and on {RESOURCES}."
+            )

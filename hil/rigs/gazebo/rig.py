@@ -65,10 +65,13 @@ class Gazebo(Rig):
         for slot in slots:
             self.workers[slot].send(self._greeting, self._patience)
         for slot in slots:
-            answer = self.workers[slot].receive()
+            try:
+                answer = self.workers[slot].receive()
+            finally:
+                # Also if Gazebo crashed, which is what it does with a world that it cannot parse.
+                if self._sdf:
+                    resources.require_loaded(self._sdf, self.workers[slot].log())
             self._isolated, self._restless = answer["isolated"], answer["restless"]
-            if self._sdf:
-                resources.require_loaded(self._sdf, self.workers[slot].log())
 
     def reset(self, slots: Ints, poses: Floats, placements: Floats, chance: Chance) -> None:
         chosen = slots.tolist()

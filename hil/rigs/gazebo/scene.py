@@ -13,13 +13,14 @@ from hil.rigs.gazebo.elements import tag, tags
 from hil.rigs.gazebo.model import BUMPING, GRIP, ROLLING, collision, robot_model
 from hil.rigs.gazebo.pace import HALF_A_TICK, Pace
 from hil.rigs.gazebo.worker import PING, PONG, WORLD_FILE
-from hil.world.geometry import Geometry
+from hil.world.geometry import Geometry, clusters
 from hil.world.robot import Robot
 from hil.world.sdf import ROBOT_HEIGHT
 from hil.world.shapes import edges
 
 # How far a cylinder's flat faces may be from its circle, in metres.
 _ROUNDNESS = 2e-4
+_TILE_PANELS = 2000
 # Systems that hil loads itself, or that serve only a window.
 _REPLACED = ("Physics", "Sensors", "Contact", "SceneBroadcaster", "UserCommands")
 
@@ -29,7 +30,7 @@ def mover_names(geometry: Geometry) -> list[str]:
 
 
 def scene_files(robot: Robot, geometry: Geometry, pace: Pace) -> dict[str, str]:
-    """By name. Everything that stands still is one mesh, so a step costs the same however large a map is."""
+    """By name. What stands still is merged into a few meshes, since each model slows every physics step."""
     described, own = geometry.world, geometry.sdf
     root = copy.deepcopy(own.root) if own else tag("sdf", tag("world", name="hil"), version="1.10")
     if own:
@@ -48,7 +49,9 @@ def scene_files(robot: Robot, geometry: Geometry, pace: Pace) -> dict[str, str]:
     fixed.append(_panels(geometry.walls, described.height))
     if geometry.occupancy:
         fixed.append(_panels(geometry.occupancy.outline(), described.height))
-    meshes = {"hil_obstacles": np.concatenate(fixed)}
+    # In tiles, so that the renderer can skip what is out of the LiDAR's reach.
+    tiles = clusters(np.concatenate(fixed), _TILE_PANELS)
+    meshes = {f"hil_obstacles_{index}": tile for index, tile in enumerate(tiles)}
     for name, shape in zip(mover_names(geometry), geometry.placed.values(), strict=True):
         meshes[name] = _panels(shape.outline(), shape.height)
     files = {f"{name}.obj": _as_obj(panels) for name, panels in meshes.items() if len(panels)}

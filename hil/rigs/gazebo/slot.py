@@ -29,7 +29,7 @@ class Slot:
     def begin_reset(self, worker: Connection, pose: Floats, placement: Floats) -> None:
         self._worker, self._placement = worker, placement
         self._drive, self.touched = Drive(self._robot, self._pace), ""
-        self._odometry = tuple(pose.tolist())
+        self._odometry: tuple[float, float, float] = tuple(pose.tolist())
         worker.send({"pose": self._odometry, "movers": self._movers(np.zeros(1))[0]}, self._patience)
 
     def end_reset(self) -> None:
@@ -49,7 +49,7 @@ class Slot:
         due = int(self._row["scans"]) / self._pace.scan_rate
         first = self._drive.steps
         wheels = self._drive.follow(linear, angular, due if due < until - INSTANT else until)
-        self._times = np.arange(first + 1, self._drive.steps + 1) * self._pace.step
+        self._times: Floats = np.arange(first + 1, self._drive.steps + 1, dtype=np.float64) * self._pace.step
         if wheels:
             self._worker.send({"wheels": wheels, "movers": self._movers(self._times)}, self._patience)
 
@@ -80,7 +80,7 @@ class Slot:
         row, last = self._row, self._last
         scale = self._pace.gazebo_step / self._pace.step
         row["time"], row["distance"] = time, self._distance + abs(length)
-        row["pose"], row["odom_pose"] = arc(*last[:3], length, turn), arc(*self._odometry, length, turn)
+        row["pose"], row["odom_pose"] = arc(last[0], last[1], last[2], length, turn), arc(*self._odometry, length, turn)
         linear, angular = self._rolled(last, scale)
         row["velocity"] = last[3] * scale + lead[0], last[4] * scale + lead[1]
         row["odom_velocity"] = linear + lead[0], angular + lead[1]

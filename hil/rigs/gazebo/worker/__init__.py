@@ -5,7 +5,7 @@ standard error.
 
 | Request | Answer |
 |---|---|
-| `protocol`, `files`, `steps_per_scan`, `movers` | `version`, `isolated`, `restless` |
+| `protocol`, `files`, `steps_per_scan`, `movers` | `isolated`, `restless` |
 | `pose`, `movers` | a reset: `track` of one step, `contact`, `scan` |
 | `wheels`, `movers`, a row of each for every step | `track`, `contact`, and `scan` if the last step took one |
 
