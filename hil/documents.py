@@ -1,5 +1,6 @@
 """YAML files read with their line numbers, so that an error can say where it is."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import reduce
@@ -98,7 +99,9 @@ def parse(content: bytes | str, name: str, folder: Path) -> Document:
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = str(error.problem).replace("character '\\t'", "a tab (indent with spaces)")
-        raise InputError(f"{name}:{line}: not valid YAML: {problem}.") from error
+        pasted = ":\u00a0".encode() in (content if isinstance(content, bytes) else os.fsencode(content))
+        hint = " A colon is followed by a no-break space; type a plain one." * pasted
+        raise InputError(f"{name}:{line}: not valid YAML: {problem}.{hint}") from error
     except YAMLError as error:
         raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8.") from error
     except RecursionError as error:

@@ -122,5 +122,6 @@ class Settings(BaseModel):
         for key in data:
             if key not in fields:
                 raise bad_key(key, unknown(cls.key_word, key, [*fields, *["preset"] * bool(cls.presets)]))
-        # An empty heading reads as a mapping, also where a list would have followed.
-        return {key: () if value == {} and fields[key].default == () else value for key, value in data.items()}
+        # An empty heading reads as a mapping, also where a list or text would have followed.
+        blank = [key for key, value in data.items() if value == {} and fields[key].default in ((), "")]
+        return {key: value for key, value in data.items() if key not in blank}

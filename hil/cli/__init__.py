@@ -13,6 +13,8 @@ def main() -> None:
 
     from hil.cli import commands
 
+    # A name or a unit that the terminal cannot show must not cost the verdict.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     app = typer.Typer(
         help="Does this navigation agent keep its promises, on this rig, under these faults?",
         no_args_is_help=True,

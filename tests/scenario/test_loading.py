@@ -66,8 +66,9 @@ def test_a_scenario_is_read_in_si(write):
         DOORWAY.replace("\n", "\r\n"),
         "---\n" + DOORWAY.replace("2 cm", "2e-2").replace("0.9", "90%").replace("100 ms", "100ms") + "...\n",
         DOORWAY.replace("2 cm", "2\u00a0cm"),
+        DOORWAY + "description:\n",
     ],
-    ids=["bom", "utf-16", "crlf", "spellings", "no-break space"],
+    ids=["bom", "utf-16", "crlf", "spellings", "no-break space", "blank"],
 )
 def test_a_file_as_people_save_it_gives_the_clean_result(write, saved):
     assert load(write(saved, "é b/x y.yaml")).scenario == load(write(DOORWAY)).scenario
@@ -99,6 +100,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(write, saved):
         ("episodes: 100", "episodes: 0", ':15: episodes: expected "auto" or a whole number'),
         ("episodes: 100", "episodes: 1e9", "beyond the limit"),
         ("name: doorway", "format: 2", ":1: format: this hil reads format 1, not 2"),
+        ("robot: ", "robot:\u00a0", "no-break space"),
         ("  kind", "\tkind", ":10: not valid YAML: found a tab"),
         ("name: doorway", "name: !!python/object/apply:os.getcwd []", ":1: tags such as"),
     ],
