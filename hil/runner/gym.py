@@ -154,10 +154,11 @@ class ScenarioVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         self._slots.close()
 
 
-for _name, _arguments in ({name: {"scenario": name} for name in shipped_scenarios()} | {"Scenario": {}}).items():
-    gymnasium.register(
-        f"hil/{_name}-v0",
-        f"{__name__}:ScenarioEnv",
-        vector_entry_point=f"{__name__}:ScenarioVectorEnv",
-        kwargs=_arguments,
-    )
+def _register(name: str, **arguments: str) -> None:
+    single, vector = f"{__name__}:ScenarioEnv", f"{__name__}:ScenarioVectorEnv"
+    gymnasium.register(f"hil/{name}-v0", single, vector_entry_point=vector, kwargs=arguments)
+
+
+_register("Scenario")
+for _name in shipped_scenarios():
+    _register(_name, scenario=_name)

@@ -31,7 +31,7 @@ class Buffer:
 
     def sample(self, rng: np.random.Generator, out: Singles) -> None:
         """Fill each column of `out` with a transition."""
-        _gather(self._table, rng.random(out.shape[1]), min(self.added, len(self._table)), out)
+        _gather(self._table, rng.random(size=len(out.T)), min(self.added, len(self._table)), out)
 
 
 @kernel

@@ -79,8 +79,6 @@ class Inside:
         trial.sample(spare.rng, spare.batch.numpy())
         spare.update()
         spare.update()
-        # More threads only slow products this small, and would take cores from the loop.
-        self._limits = require("threadpoolctl", "train").threadpool_limits(1)
 
         self.learner = kind(plan.recipe, plan.inputs, plan.actions, np.random.default_rng([plan.seed % 2**64, 0]))
         self._batch = self.learner.batch.numpy()
@@ -91,6 +89,8 @@ class Inside:
             self._restore(plan.state)
         elif plan.policy:
             self.learner.adopt(plan.policy)
+        # More threads only slow products this small, and would take cores from the loop.
+        self._limits = require("threadpoolctl", "train").threadpool_limits(1)
 
     @property
     def owed(self) -> int:
@@ -120,7 +120,7 @@ class Inside:
 
     def snapshot(self) -> Snapshot:
         counts = {"rng": self.learner.rng.bit_generator.state, "added": self.buffer.added, "earning": self._earning}
-        state = {"buffer": self.buffer.rows, "counts": np.frombuffer(json.dumps(counts).encode(), np.uint8)}
+        state: Tensors = {"buffer": self.buffer.rows, "counts": np.frombuffer(json.dumps(counts).encode(), np.uint8)}
         policy = {name: view.copy() for name, view in self.learner.tensors().items()}
         return Snapshot(policy, self.learner.arrays() | state)
 

@@ -31,8 +31,8 @@ class Learner:
         }
         # In the order of `buffer.transitions`, one in each column.
         self.batch = torch.zeros(2 * inputs + actions + 2, batch)
-        self.states, self.following, self.actions, self.rewards, self.continues = self.batch.split(
-            [inputs, inputs, actions, 1, 1]
+        self.states, self.following, self.actions, self.rewards, self.continues = torch.split(
+            self.batch, [inputs, inputs, actions, 1, 1]
         )
         self._errors = self._weighted = torch.zeros(1, 1, batch)
         # The actor's loss for each sample, at its last update.

@@ -20,6 +20,7 @@ from hil_agents.policies.perceptron import Singles
 
 if TYPE_CHECKING:
     from hil.recordings.recording import Recording
+    from hil.recordings.route import Route
 
 # A recorded command may miss what an action can ask for by this share of the robot's limit.
 _SLACK = 0.05
@@ -33,21 +34,23 @@ class _Stretches(Rig):
     The recorded commands did move this robot, so unlike a replay it counts as closed loop.
     """
 
-    def __init__(self, recording: "Recording") -> None:
+    def __init__(self, recording: "Recording", route: "Route", truth: "Route | None") -> None:
+        """With `truth` the recording goes on past its last scan, to the moment at which its episode ended."""
         self.allocate(1, recording.sensor)
-        self._recording, self._origin = recording, 0.0
+        self._recording, self._route, self._truth, self._origin = recording, route, truth or route, 0.0
         self.now, self.end = 0.0, recording.times[-1]
-        self._last = Outcome.COLLISION if recording.about.get("outcome") == "collision" else Outcome.REPLAYED
-        if recording.about and recording.route:
-            # One of hil's own goes on past its last scan, to the moment at which the episode ended.
-            self.end = max(self.end, recording.route.times[-1])
+        self._collided = False
+        if truth and recording.selection.until is None:
+            self.end, self._collided = truth.times[-1], recording.about["outcome"] == "collision"
 
     def reset(self, slots: Ints, poses: Floats, placements: Floats, chance: Chance) -> None:
         self.state[:], self._origin = np.zeros(1, self.state.dtype), self.now
         self._show()
 
     def advance(self, commands: Floats, until: Floats) -> None:
-        if not self.state["outcome"][0]:
+        if self.now >= self.end - INSTANT:
+            self.state["outcome"] = Outcome.INTERRUPTED
+        else:
             self.now = min(self._origin + until[0], self.end)
             self._show()
 
@@ -57,14 +60,13 @@ class _Stretches(Rig):
         self.ranges[0] = recording.scan(scan)
         row["time"], row["scan_time"] = self.now - self._origin, recording.times[scan] - self._origin
         row["scans"] += 1
-        if recording.route:
-            values = recording.route.at(np.array([self.now]))[0]
-            row["pose"] = row["odom_pose"] = values[:3]
-            row["velocity"] = row["odom_velocity"] = values[3:]
+        seen, true = (route.at(np.array([self.now]))[0] for route in (self._route, self._truth))
+        row["pose"], row["odom_pose"] = true[:3], seen[:3]
+        row["velocity"] = row["odom_velocity"] = seen[3:]
         if (self.now - recording.times[scan]) * self.sensor.lidar.rate > _STALE:
             row["outcome"] = Outcome.INTERRUPTED
-        elif self.now >= self.end - INSTANT:
-            row["outcome"] = self._last
+        elif self._collided and self.now >= self.end - INSTANT:
+            row["outcome"] = Outcome.COLLISION
 
 
 def transitions(path: str, job: Resolved) -> Singles:
@@ -84,7 +86,10 @@ def transitions(path: str, job: Resolved) -> Singles:
     if abs(recording.sensor.lidar.fov - scenario.robot.lidar.fov) > 0.1:
         views = (f"{math.degrees(each.lidar.fov):.0f}°" for each in (recording.sensor, scenario.robot))
         raise InputError("the scans of {} cover {}, but the scenario's LiDAR covers {}.".format(path, *views))
-    rig = _Stretches(recording)
+    truth = None
+    if recording.about:
+        truth = Recording(locate(path), scenario.replay.model_copy(update={"pose": "/ground_truth"})).route
+    rig = _Stretches(recording, recording.route, truth)
     loop = Loop(scenario, rig, Geometry(scenario.world))
     layout = job.start.layout if job.start else Layout.of(job.recipe.inputs, loop)
     rollout, actions = Rollout(loop, layout, job.recipe.reward, "the learner"), layout.actions
@@ -98,7 +103,9 @@ def transitions(path: str, job: Resolved) -> Singles:
         return chosen
 
     def keep(rows: Singles) -> bool:
-        kept.extend(rows if usable[-1] else ())
+        # Past the last scan nothing more was seen, which does no harm only where nothing follows.
+        seen = rig.now < recording.times[-1] + INSTANT
+        kept.extend(row for row in rows if usable[-1] and (seen or not row[-1]))
         return True
 
     while rig.now < rig.end - INSTANT:

@@ -54,9 +54,9 @@ class Trainer:
         if not (progress.episodes or progress.evaluations) and (self.job.start or self.judging is not self.playing):
             self._evaluate()
         while min(self._left()) > 0:
-            self._play()
             if self._evaluation_due():
                 self._evaluate()
+            self._play()
             if self._real_time or time.monotonic() > self._next_save:
                 self.save()
         if not progress.evaluations or progress.evaluations[-1]["steps"] < progress.steps:

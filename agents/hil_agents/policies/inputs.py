@@ -60,7 +60,7 @@ class Input(Settings):
         if kind == "heading":
             return Source(("goal_distance", "goal_ahead", "goal_left"), lambda obs: _heading(obs.goal))
         if kind == "path":
-            return _path(loop, np.arange(count) * (self.spacing or 0))
+            return _path(loop, np.linspace(0, (count - 1) * (self.spacing or 0), count, dtype=float))
         if kind in _COLUMNS:
             return Source(_COLUMNS[kind], lambda obs: getattr(obs, kind))
         if count > sensor.lidar.beams:

@@ -38,13 +38,13 @@ def command(
 ) -> None:
     """Train a policy in a scenario, and judge it on fresh episodes."""
     from hil.cli.reporting import Reporter
+    from hil.report.section import Section
     from hil.report.tape import Taper
     from hil.runner.learning import provided
     from hil.verdict.result import Result
 
     def work() -> "Result":
-        result: Result
-        result, reporter.sections = provided("train")(
+        trained: tuple[Result, list[Section]] = provided("train")(
             out,
             resume=resume,
             show_progress=True,
@@ -63,6 +63,7 @@ def command(
             episodes=episodes,
             options={"arm": arm},
         )
+        result, reporter.sections = trained
         # Only now is the folder known to be this run's.
         reporter.out = out if result.contracts else None
         return result

@@ -1,0 +1,71 @@
+"""Training and shipped policies on real Gazebo, and over real ROS on `hil serve`."""
+
+import csv
+import time
+
+import pytest
+
+import hil
+from hil.rigs.gazebo import install
+from tests.ros.lab import Lab, until
+
+# Plain ratios, since a handful of episodes proves no rate.
+PLAIN = ["contracts.success_rate.confidence=none", "contracts.collision_rate.confidence=none"]
+
+
+@pytest.fixture
+def gazebo(unavailable, monkeypatch):
+    monkeypatch.setenv("HIL_GAZEBO_WORKERS", "1")
+    try:
+        install.python()
+    except hil.InputError as error:
+        unavailable(str(error))
+
+
+@pytest.mark.gazebo
+def test_a_policy_is_fine_tuned_on_gazebo(gazebo, brief):
+    overrides = [*PLAIN, "recipe.evaluation_episodes=1", "recipe.warm_up=150"]
+    result = brief(on="gazebo", start="corridor-td3", steps=200, episodes="2", overrides=overrides)
+    assert (result.rig, result.verdict) == ("gazebo", "pass"), result
+    assert (result.extras["steps"], result.extras["updates"]) == (200, 50)
+
+
+@pytest.mark.gazebo
+@pytest.mark.parametrize("scenario", ["point_to_point", "path_following"])
+def test_the_other_td3_policies_pass_on_gazebo(gazebo, scenario):
+    result = hil.run(scenario, f"{scenario}-td3", "gazebo", episodes=3, set=PLAIN)
+    assert result.passed, result
+
+
+@pytest.mark.ros
+@pytest.mark.realtime
+def test_on_a_robot_slow_updates_cost_no_deadline_and_the_wheels_stop_between_episodes(tmp_path, unavailable):
+    (tmp_path / "slow.yaml").write_text("timings: [{algo: td3, width: 64, batch: 128, update: 300 ms}]")
+    fast = ["robot.lidar.rate=10", "control.rate=10"]
+    sets = [*fast, *PLAIN, "task.time_limit=4s", "contracts.distance=null", "contracts.laps=null"]
+    sets += ["recipe.warm_up=0", "recipe.evaluation_episodes=1", "recipe.learning_rate=1e-5"]
+    try:
+        lab = Lab(1, tmp_path)
+    except hil.InputError as error:
+        unavailable(str(error))
+    with lab:
+        lab.serve("corridor_burger", "--set", fast[0])
+        witness = lab.witness()
+        training = lab.hil(
+            *("train", "corridor_burger", "--algo", "td3", "--from", "corridor-td3", "--steps", 130, "--episodes", 1),
+            *("--on", lab.robot(), "--arm", "--profile", "slow.yaml", "--out", "out", "--json"),
+            *(word for each in sets for word in ("--set", each)),
+        )
+        training.says("episode 3:")
+        ended = time.monotonic()
+        assert training.wait() == 0, training.output
+        until(lambda: witness.since(ended))
+    result, episodes = training.result, list(csv.DictReader((tmp_path / "out/training.csv").read_text().splitlines()))
+    assert (result["learn"], result["steps"], result["verdict"]) == ("beside", 130, "pass")
+    assert result["training_deadline_misses"] <= 0.01
+    assert min(float(row["control_rate"]) for row in episodes) > 9
+    # The learner was at work throughout, and was as slow as it was made.
+    assert 20 < result["updates"] < 100
+    # The budget ended in mid-episode, at speed, and the last that the base heard before the pause was a stop.
+    assert episodes[-1]["outcome"] == "interrupted"
+    assert [each for each in witness.since() if each[0] < ended + 0.2][-1][1:] == (0, 0)

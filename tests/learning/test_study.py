@@ -1,0 +1,27 @@
+import json
+
+import pytest
+
+from hil import InputError
+from hil_agents.learning.study import study
+
+
+def test_the_study_runs_every_arm_at_the_pis_rate_and_resumes(cli, tmp_path):
+    command = ["study", "thesis", "--task", "corridor", "--algo", "sac", "--seeds", 1, "--steps", 300, "--out", "out"]
+    command += ["--set", "recipe.warm_up=200", "--set", "episodes=10"]
+    done = cli(*command, "--json")
+    assert done.returncode == 0, done.stderr
+    cell = json.loads(done.stdout)
+    assert (cell["rate"], set(cell["arms"])) == (3.3, {"pre-trained", "transferred", "fine-tuned", "from scratch"})
+    assert cell["arms"]["transferred"]["distance"] != cell["arms"]["pre-trained"]["distance"]
+    assert len(list(tmp_path.glob("out/curves/*.svg"))) == 3
+    written = {path: path.stat().st_mtime_ns for path in tmp_path.glob("out/jobs/*/*/checkpoint.safetensors")}
+    assert len(written) == 3
+    assert f"{cell['arms']['fine-tuned']['distance']:.2f} (0/1)" in cli(*command).stdout
+    assert written == {path: path.stat().st_mtime_ns for path in written}
+
+
+def test_a_study_that_cannot_run_is_refused_before_any_job(tmp_path):
+    with pytest.raises(InputError, match="no timing for edged3"):
+        study(tmp_path / "out", algos=["td3", "edged3"], profile="raspberry_pi_3b", overrides=[])
+    assert not (tmp_path / "out").exists()
