@@ -21,7 +21,7 @@ Data = dict[str, Any]
 
 BURGER = "turtlebot3_burger"
 
-_LATENCY = {"delay": (0, 0.4), "jitter": (0, 0.05)}
+_LATENCY: dict[str, tuple[float, float]] = {"delay": (0, 0.4), "jitter": (0, 0.05)}
 # Each setting from harmless to harsh, so that examples shrink towards no fault.
 _FAULTS: dict[str, dict[str, tuple[float, float]]] = {
     "lidar_noise": {"sigma": (0, 0.05), "proportional": (0, 0.05)},

@@ -20,8 +20,8 @@ from hil.runner.run import INTERRUPTED
 
 
 @contextmanager
-def searching(label: str, out: Path | None = None) -> Iterator[Callable[[int, int], None] | None]:
-    """Yields the progress bar's function."""
+def searching(label: str, out: Path | None = None, then: str = "") -> Iterator[Callable[[int, int], None] | None]:
+    """Yields the progress bar's function. `then` is the advice after Ctrl-C."""
     if out:
         files.claim_folder(out)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -29,7 +29,7 @@ def searching(label: str, out: Path | None = None) -> Iterator[Callable[[int, in
         with stdout_to_stderr(), terminal.progress_bar(label) as progress:
             yield progress
     except KeyboardInterrupt:
-        print("interrupted", file=sys.stderr)
+        print(f"interrupted. {then}".strip(), file=sys.stderr)
         sys.exit(INTERRUPTED)
 
 

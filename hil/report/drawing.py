@@ -97,7 +97,7 @@ def _play(episode: Episode, frames: int, scans: int) -> dict[str, Any]:
             "seen": (kept["seen"] - true).tolist(),
         }
     trace = episode.trace[steps]
-    columns: list[Floats] = [trace[name] for name in ("time", "pose", "command", "clearance", "scan_age")]
+    columns: list[Floats] = [trace[name] for name in ("time", "pose", "command", "clearance", "scan_age", "height")]
     return {
         "index": episode.index,
         "outcome": episode.outcome,

@@ -33,6 +33,8 @@ def keep(out: Path, results: Sequence[Result], sections: Sequence[Section] = (),
     files.write(out / INDEX, json.dumps(index))
     if results:
         files.write(out / "results.jsonl", "".join(as_line(each) + "\n" for each in results))
+    # Where a section has the verdict, a CI server must not take that of its evidence.
+    if results and not any(section.verdict for section in sections):
         files.write(out / "junit.xml", as_junit(results))
 
 

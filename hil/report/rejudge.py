@@ -30,7 +30,7 @@ def rejudge(result: Result, source: str | None, overrides: Sequence[str]) -> Res
     data, rig, period = result.record["scenario"], rig_name(result.rig), result.record["period"]
     before = parse_contracts(data.get("contracts", {}))
     # Without the world, so that a map need not be where it was.
-    parts = {key: data[key] for key in ("task", "contracts") if key in data}
+    parts = {key: data[key] for key in ("robot", "task", "contracts") if key in data}
     saved = load(parts)
     loaded = load(source, overrides) if source else saved.overridden(overrides)
     contracts = loaded.scenario.contracts

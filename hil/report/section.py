@@ -1,7 +1,7 @@
 """A part of a report that is not one run: a margin, a comparison, a sweep or learning curves."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hil.verdict.contract import Verdict, worst
@@ -47,7 +47,7 @@ class Section:
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "Section":
         charts = [Chart(**each | {"series": [Series(**line) for line in each["series"]]}) for each in data["charts"]]
-        return cls(**data | {"charts": charts})
+        return replace(cls(**data), charts=charts)
 
 
 def overall(results: Sequence[Result], sections: Sequence[Section]) -> Verdict | None:

@@ -61,7 +61,7 @@ def stride(beams: int) -> int:
 def _best(episodes: list[Episode]) -> list[Episode]:
     """The first of each outcome, then the second of each failure, and so on."""
     seen: Counter[str] = Counter()
-    ranked = []
+    ranked: list[tuple[int, int, Episode]] = []
     for episode in sorted(episodes, key=lambda each: each.index):
         if episode.failed or not seen[episode.outcome]:
             ranked.append((seen[episode.outcome], len(ranked), episode))

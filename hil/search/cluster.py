@@ -1,13 +1,18 @@
 """The same lanes, one in each worker of a Ray cluster."""
 
 import os
+import socket
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from hil.errors import InputError, RigError, require
 from hil.search.lane import ATTEMPTS, Lane, Order
+
+# Enough to fill a cluster; waiting on more at once slows the driver.
+_QUEUED = 2000
 
 
 @cache
@@ -34,7 +39,7 @@ def run_on_ray(orders: Sequence[Order], address: str, workers: int | None, ended
     waiting, running = list(reversed(orders)), list[Any]()
     try:
         while waiting or running:
-            while waiting and len(running) < (workers or len(orders)):
+            while waiting and len(running) < (workers or _QUEUED):
                 running.append(task.remote(waiting.pop()))
             [over], running = ray.wait(running)
             _collect(ray, over)
@@ -51,8 +56,11 @@ def _connect(ray: Any, address: str) -> None:
     if address == "local":
         raise InputError("--ray takes the address of a running cluster. Leave it out to use local processes.")
     try:
+        # Ray itself would keep trying for minutes.
+        if (named := urlsplit(address if "//" in address else f"//{address}")).port:
+            socket.create_connection((named.hostname, named.port), timeout=10).close()
         ray.init(address, log_to_driver=False, logging_level="ERROR")
-    except (ConnectionError, ValueError, RuntimeError) as error:
+    except (OSError, ValueError, RuntimeError) as error:
         raise RigError(f"cannot reach a Ray cluster at {address}: {error}") from error
 
 

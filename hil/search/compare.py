@@ -51,7 +51,8 @@ class Measure:
 
     @property
     def differences(self) -> Floats:
-        return self.candidate - self.baseline
+        # Rounding errors are no change.
+        return (self.candidate - self.baseline).round(9) + 0.0
 
     def as_dict(self) -> dict[str, Any]:
         differences = self.differences

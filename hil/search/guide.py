@@ -112,10 +112,10 @@ class Guide:
         known = np.isfinite(self._slacks[:, column])
         if not len(candidates) or not known.any():
             descent.learn(descent.centre, np.inf)
-            return candidates[:0]
+            return np.empty((0, self._size))
         points, slacks = self._points[known], self._slacks[known, column]
         nearest = _distances(points, descent.centre[None])[:, 0].argsort()[:_NEIGHBOURS]
-        return candidates[_lowest(points[nearest], slacks[nearest], candidates, count)]
+        return np.asarray(candidates[_lowest(points[nearest], slacks[nearest], candidates, count)])
 
     def _anywhere(self, count: int) -> Floats:
         found = np.empty((0, self._size))

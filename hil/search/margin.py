@@ -82,7 +82,8 @@ class Margin:
         try:
             return finished(replace(self.run, loaded=self.run.loaded.overridden([override]), **changes))
         except InputError as error:
-            raise InputError(f"at {override}: {error}") from error
+            advice = " Narrow the range." * bool(self.curve)
+            raise InputError(f"at {override}: {error}{advice}") from error
 
     def measure(self, value: float) -> None:
         result = self.run_at(value)

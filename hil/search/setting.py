@@ -21,7 +21,8 @@ class Setting:
     def of(cls, loaded: Loaded, key: str, examples: Sequence[str]) -> "Setting":
         for example in examples:
             loaded.overridden([f"{key}={example}"])
-        for dimension, known in units.UNITS.items():
+        # A key that takes any word would take any unit too.
+        for dimension, known in () if _accepts(loaded, key, "word") else units.UNITS.items():
             with suppress(ValueError):
                 values = [units.parse(example, dimension) for example in examples]
                 unit = next(filter(None, known), "")

@@ -5,12 +5,12 @@ Each change is tried on the scenario as it would be saved, so what comes out is 
 
 import copy
 import math
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from hil.errors import InputError
-from hil.rigs import rig_type
 from hil.scenario.portable import portable
 from hil.search.falsify import Failure, Search
 from hil.search.space import CHOICE
@@ -19,13 +19,15 @@ from hil.units import Span
 Data = dict[str, Any]
 Key = tuple[str | int, ...]
 
+# A trial may start Gazebo, or wait for an agent that hangs. After this long, the scenario stays as it is.
+_SECONDS = 120
+
 
 class Shrinker:
     def __init__(self, search: Search, failure: Failure) -> None:
         self._search, self._failure = search, failure
         self.trials = 0
-        # Every trial starts the rig, which only the embedded simulator does in no time.
-        self._most_trials = 600 if rig_type(search.run.rig).vectorised else 20
+        self._deadline = time.monotonic() + _SECONDS
         # Where each searched value is in `data`, with its range.
         self._spans: dict[Key, Span] = {}
         self._places: dict[str, Key] = {}
@@ -79,10 +81,11 @@ class Shrinker:
         for key in sorted(self._spans, key=lambda key: key[0] != "faults"):
             self._simplify(key)
         self._drop_faults()
-        return _tidied(self.data)
+        shrunk: Data = _tidied(self.data)
+        return shrunk
 
     def _take(self, data: Data) -> bool:
-        if self.trials >= self._most_trials:
+        if time.monotonic() > self._deadline:
             return False
         self.trials += 1
         try:

@@ -1,4 +1,5 @@
 import json
+import socket
 import subprocess
 import sys
 import time
@@ -6,7 +7,7 @@ import time
 import pytest
 from filelock import FileLock
 
-from hil.errors import InputError
+from hil.errors import InputError, RigError
 from hil.search.jobs import Job, run_jobs
 
 
@@ -77,3 +78,10 @@ def test_a_folder_that_is_not_this_sweeps_to_use_is_refused(square, tmp_path):
         run_jobs([square(2)], tmp_path)
     with pytest.raises(InputError, match="listed twice"):
         run_jobs([square(2), square(2)], tmp_path)
+
+
+def test_an_address_where_no_cluster_listens_is_the_rigs_failure(square, tmp_path):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        with pytest.raises(RigError, match=r"cannot reach a Ray cluster at 127\.0\.0\.1.*refused"):
+            run_jobs([square(2)], tmp_path, ray=f"127.0.0.1:{silent.getsockname()[1]}")

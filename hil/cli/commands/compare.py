@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -67,7 +68,7 @@ def command(
     raise Exit(int(any(comparison.regressions for comparison in comparisons)))
 
 
-def _both(given: list[T] | None, default: T) -> list[T]:
+def _both(given: Sequence[T] | None, default: T) -> list[T]:
     if given and len(given) > 2:
         raise InputError("a comparison has two sides. For more, use `hil sweep`.")
     return [given[0], given[-1]] if given else [default, default]

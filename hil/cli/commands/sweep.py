@@ -39,7 +39,7 @@ def command(
     sweep = Sweep(
         scenarios, algos or agents or (None,), settings, parse_seeds(seeds), overrides or (), on, episodes, training
     )
-    with searching("jobs") as progress:
+    with searching("jobs", then="The same command goes on from here.") as progress:
         places, jobs = zip(*sweep.cells(), strict=True)
         ends = run_jobs(jobs, out, workers=workers, ray=ray, progress=progress)
     rows, shown = publish(out, sweep, places, ends)

@@ -1,6 +1,6 @@
 
 // The entries of a frame, each in thousandths.
-const [TIME, X, Y, YAW, LINEAR, ANGULAR, CLEARANCE, SCAN_AGE] = [0, 1, 2, 3, 4, 5, 6, 7];
+const [TIME, X, Y, YAW, LINEAR, ANGULAR, CLEARANCE, SCAN_AGE, HEIGHT] = [0, 1, 2, 3, 4, 5, 6, 7, 8];
 
 class Player {
   constructor(card, data) {
@@ -101,6 +101,7 @@ class Player {
     this.part(".readout").textContent = [
       `${show(TIME)} s`,
       `command ${show(LINEAR)} m/s, ${show(ANGULAR)} rad/s`,
+      frame[HEIGHT] > 0 && `height ${show(HEIGHT)} m`,
       frame[CLEARANCE] >= 0 && `least clearance ${show(CLEARANCE, 3)} m`,
       frame[SCAN_AGE] >= 0 && `scan age ${frame[SCAN_AGE]} ms`,
     ].filter(Boolean).join("  ·  ");

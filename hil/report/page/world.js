@@ -38,7 +38,8 @@ function framed(data, discs) {
   const ends = data.fixed.flatMap(([x1, y1, x2, y2, radius]) => [[x1, y1, radius], [x2, y2, radius]]);
   if (data.area) ends.push([data.area[0], data.area[2]], [data.area[1], data.area[3]]);
   const whole = boxOf([core.slice(0, 2), core.slice(2), ...ends]);
-  const box = size(whole) < Math.max(2.5 * size(core), 7000) ? whole : grow(core, 1000);
+  const fits = ends.length && size(whole) < Math.max(2.5 * size(core), 7000);
+  const box = fits ? whole : grow(core, data.path.length ? 200 : 1000);
   return grow(box, size(box) / 30);
 }
 

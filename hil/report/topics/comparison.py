@@ -24,7 +24,8 @@ def section(comparison: Comparison) -> Section:
         sentences.append(f"{len(newly)} fail for the candidate alone, the first with: {repeat}")
     table = [["measure", "baseline", "candidate", "difference", "95% interval", "d", "p", "change"]]
     table += [_row(measure) for measure in found["measures"]]
-    charts = [_chart(measure) for measure in comparison.measures if not measure.is_rate]
+    changed = [each for each in comparison.measures if not each.is_rate and each.differences.any()]
+    charts = [_chart(each) for each in changed if each.better or each.name != "decision_latency"]
     title = f"Comparison of {comparison.candidate.scenario}, {pairs} pairs"
     return Section(title, found["verdict"], sentences + found["notes"], table, charts)
 

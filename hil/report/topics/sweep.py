@@ -38,7 +38,7 @@ def section(sweep: Sweep, rows: Sequence[Row], own: Mapping[str, Sequence[Sectio
 def flat(row: Row) -> dict[str, Any]:
     """For a spreadsheet: values are SI."""
     successes, total = _tally(row)
-    return (
+    return dict(
         {key: row[key] for key in ("verdict", "scenario", "agent")}
         | row["settings"]
         | {"seed": row["seed"], "episodes": total, "successes": successes, "folder": row["folder"]}
