@@ -76,7 +76,7 @@ def gap(preset: str) -> str:
     """Twenty drives of 10 s, with a new random command every 0.2 to 10 s."""
     robot = Robot.model_validate(preset)
     posts = [{"cylinder": {"at": [5.5, y], "radius": 0.2}} for y in range(-2, 6)]
-    world = World.model_validate({"walls": [[-6, -2.8], [6, -2.8], [6, 6], [-6, 6]], "obstacles": posts})
+    world = World.model_validate({"walls": [[-6, -3], [6, -3], [6, 6], [-6, 6]], "obstacles": posts, "height": 6})
     setup, slots = Setup(robot, Geometry(world)), np.arange(1)
     metres, degrees, ranges = [], [], []
     with closing(Gazebo("", setup)) as real:
@@ -84,10 +84,15 @@ def gap(preset: str) -> str:
         for seed in range(20):
             random = np.random.default_rng(seed)
             for rig in (real, ideal):
-                rig.reset(slots, np.array([[0.0, 0.0, 1.0]]), np.empty((1, 0, 4)), Chance.of(seed, slots))
+                rig.reset(
+                    slots,
+                    np.array([[0.0, 0.0, 1.0, *[3.0] * robot.flies]]),
+                    np.empty((1, 0, 4)),
+                    Chance.of(seed, slots),
+                )
             for step in range(50):
                 if step % (1, 5, 10, 50)[seed % 4] == 0:
-                    command = random.uniform([0, -1], [1, 1], (1, 2)) * [robot.max_speed, robot.max_turn_rate]
+                    command = random.uniform([0, -1, -1][: len(robot.limits)], 1)[None] * robot.limits
                 for rig in (real, ideal):
                     rig.advance(command, np.array([0.2 * (step + 1)]))
                 both = np.isfinite(real.ranges) & np.isfinite(ideal.ranges)

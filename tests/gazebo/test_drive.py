@@ -27,6 +27,6 @@ def test_the_wheels_roll_the_ramps_length_however_time_is_cut(rate, cuts):
     robot = burger(rate)
     pace = Pace.of(robot, Geometry(World()))
     drive = Drive(robot, pace)
-    wheels = [step for until in [*sorted(cuts), 2] for step in drive.follow(0.2, 0, until)]
+    wheels = [step for until in [*sorted(cuts), 2] for step in drive.follow([0.2, 0], until)]
     rolled = sum(left for left, _ in wheels) * 0.033 * pace.gazebo_step
-    assert rolled + drive.length == pytest.approx(0.2 * 2 - 0.2**2 / 2)
+    assert rolled + drive.pending[0] == pytest.approx(0.2 * 2 - 0.2**2 / 2)

@@ -130,3 +130,23 @@ def test_a_map_is_solid_and_a_moving_obstacle_hits_a_robot_at_rest(gazebo, tmp_p
         row = begin(rig, setup, 0, -1, 0)
         drive(rig, 0, 0, 3)
         assert (row["outcome"], row["time"]) == (Outcome.COLLISION, pytest.approx((1 - 0.205) / 0.5, abs=0.011))
+
+
+def test_a_quadrotor_flies_as_on_sim_until_it_meets_the_ceiling(gazebo):
+    setup = setup_of("quadrotor", {"walls": HALL["walls"], "height": 3, "obstacles": HALL["obstacles"][1:]})
+    sim = Sim("", setup)
+    with gazebo(setup) as rig:
+        real, ideal = (begin(each, setup, 0, 0, 1, 1.5) for each in (rig, sim))
+        for step in range(1, 51):
+            for each in (rig, sim):
+                each.advance(
+                    np.array([[0.25, 1.25 * math.sin(step / 4), 0.2 * math.cos(step / 9)]]), np.array([step / 5])
+                )
+        assert real["time"] == pytest.approx(10)
+        for name in ("pose", "odom_pose", "velocity", "height", "climb", "distance", "clearance"):
+            assert real[name] == pytest.approx(ideal[name], abs=2e-3), name
+        assert np.median(np.abs(rig.ranges - sim.ranges)) < 0.01
+        begin(rig, setup, 0, 0, 0, 2.5)
+        while not real["outcome"] and real["time"] < 2:
+            rig.advance(np.array([[0, 0, 0.25]]), np.array([2.0]))
+        assert (real["outcome"], real["height"]) == (Outcome.COLLISION, pytest.approx(3 - 0.35, abs=7e-3))

@@ -38,6 +38,9 @@ def engine() -> Any:
     """A client of the engine that the DOCKER_ variables name, once it is known to have the image."""
     with _translated("reach a Docker engine (start one, or set DOCKER_HOST)"):
         client = require("docker", "docker").from_env()
+        # The streams are read from the bare socket.
+        if not client.api.base_url.startswith(("http+docker://localhost", "http://")):
+            raise InputError("gazebo:docker cannot use TLS, SSH or a named pipe. Set DOCKER_HOST to a local socket.")
         client.images.get(image_name())
     return client
 

@@ -1,47 +1,55 @@
-"""A robot's motor controller: it ramps to each command, and tells the wheels what to do in each physics step."""
+"""A robot's motor controller: it ramps to each command, and tells the motors what to do in each physics step."""
 
 import math
+from collections.abc import Sequence
 
 from hil.rigs.gazebo.pace import Pace
 from hil.state import INSTANT
-from hil.world.motion import ramp
+from hil.world.motion import arc, ramp
 from hil.world.robot import Robot
 
 
 class Drive:
-    """A command may change inside a step. The wheels then get the step's mean, so no delay is rounded."""
+    """A command may change inside a step. The motors then get the step's mean, so no delay is rounded.
+
+    Its triples are linear, angular and climb.
+    """
 
     def __init__(self, robot: Robot, pace: Pace) -> None:
-        self._robot, self._step = robot, pace.step
-        self._rolled = robot.wheel_radius * pace.gazebo_step
+        self._robot, self._pace = robot, pace
+        self._limits = robot.max_acceleration, robot.max_angular_acceleration, robot.max_acceleration
         self.time, self.steps = 0.0, 0
-        self.linear = self.angular = 0.0
-        # What has been commanded since the last whole step.
-        self.length = self.turn = 0.0
-        # The velocity over the last whole step.
-        self._mean = 0.0, 0.0
+        self._velocity = [0.0] * 3
+        # The move that has been commanded since the last whole step, and that step's own.
+        self.pending, self._done = [0.0] * 3, [0.0] * 3
 
-    def follow(self, linear: float, angular: float, until: float) -> list[tuple[float, float]]:
-        """The left and right wheels' rates for each step that is complete by `until`."""
-        wheels = []
-        for _ in range(math.floor((until + INSTANT) / self._step) - self.steps):
+    def follow(self, command: Sequence[float], until: float) -> list[list[float]]:
+        """What the motors do in each step that is complete by `until`."""
+        motors = []
+        for _ in range(math.floor((until + INSTANT) / self._pace.step) - self.steps):
             self.steps += 1
-            self._ramp(linear, angular, self.steps * self._step)
-            spread = self.turn * self._robot.track / 2
-            wheels.append(((self.length - spread) / self._rolled, (self.length + spread) / self._rolled))
-            self._mean = self.length / self._step, self.turn / self._step
-            self.length = self.turn = 0.0
-        self._ramp(linear, angular, until)
-        return wheels
+            self._ramp(command, self.steps * self._pace.step)
+            self._done, self.pending = self.pending, [0.0] * 3
+            motors.append([move / self._pace.gazebo_step for move in self._moves(*self._done)])
+        self._ramp(command, until)
+        return motors
 
     @property
-    def lead(self) -> tuple[float, float]:
+    def lead(self) -> list[float]:
         """How far the velocity has ramped beyond the mean of the last whole step."""
-        return self.linear - self._mean[0], self.angular - self._mean[1]
+        return [now - done / self._pace.step for now, done in zip(self._velocity, self._done, strict=True)]
 
-    def _ramp(self, linear: float, angular: float, until: float) -> None:
+    def _moves(self, length: float, turn: float, rise: float) -> Sequence[float]:
+        if self._robot.flies:
+            # A body keeps its heading through a step, so it is sent along the arc's chord.
+            return *arc(0.0, 0.0, 0.0, length, turn)[:2], rise, turn
+        spread = turn * self._robot.track / 2
+        return (length - spread) / self._robot.wheel_radius, (length + spread) / self._robot.wheel_radius
+
+    def _ramp(self, command: Sequence[float], until: float) -> None:
         duration, self.time = max(until - self.time, 0.0), until
-        self.linear, length = ramp(self.linear, linear, self._robot.max_acceleration, duration)
-        self.angular, turn = ramp(self.angular, angular, self._robot.max_angular_acceleration, duration)
-        self.length += length
-        self.turn += turn
+        for axis, target in enumerate(command):
+            self._velocity[axis], move = ramp(
+                self._velocity[axis], target, self._limits[axis], duration, self._robot.lag
+            )
+            self.pending[axis] += move

@@ -1,4 +1,4 @@
-"""A robot as an SDF model: a disc on two driven wheels and two casters, with a LiDAR and a contact sensor."""
+"""A robot as an SDF model: a body with a LiDAR and a contact sensor."""
 
 import math
 from xml.etree.ElementTree import Element
@@ -31,23 +31,30 @@ def collision(name: str, shape: Element, mask: int, friction: float, *pose: floa
 
 
 def robot_model(robot: Robot, pace: Pace) -> Element:
-    """Its origin is on the floor between the wheels. It has no visual, so the LiDAR cannot see it."""
-    radius, wheel = robot.radius, robot.wheel_radius
-    mass = _KILOGRAMS_PER_SQUARE_METRE * math.pi * radius**2
+    """It has no visual, so the LiDAR cannot see it."""
+    mass = _KILOGRAMS_PER_SQUARE_METRE * math.pi * robot.radius**2
+    bumper = tag("sensor", tag("contact", *tags(collision="hull", topic=CONTACT)), name="bumper", type="contact")
+    sensors = _lidar(robot, pace), bumper
+    return _flying(robot, mass, *sensors) if robot.flies else _wheeled(robot, mass, *sensors)
+
+
+def _flying(robot: Robot, mass: float, *sensors: Element) -> Element:
+    """A weightless ball whose velocity is set, not a model of rotors."""
+    hull = collision("hull", tag("sphere", *tags(radius=robot.radius)), BUMPING, 0)
+    body = tag("link", *tags(gravity="false"), _inertial(mass, robot.radius, 0), hull, *sensors, name=BODY)
+    return tag("model", body, name=ROBOT)
+
+
+def _wheeled(robot: Robot, mass: float, *sensors: Element) -> Element:
+    """A disc on two driven wheels and two casters. Its origin is on the floor between the wheels."""
+    radius, wheel, ball = robot.radius, robot.wheel_radius, GROUND_GAP
     disc = tag("cylinder", *tags(radius=radius, length=ROBOT_HEIGHT - GROUND_GAP))
-    ball = GROUND_GAP
-    body = tag(
-        "link",
-        _inertial(mass, radius, GROUND_GAP),
-        collision("disc", disc, BUMPING, 0, 0, 0, (ROBOT_HEIGHT + GROUND_GAP) / 2, 0, 0, 0),
-        *(
-            collision(name, tag("sphere", *tags(radius=ball)), ROLLING, 0, side * 0.8 * radius, 0, ball, 0, 0, 0)
-            for name, side in (("front_caster", 1), ("rear_caster", -1))
-        ),
-        _lidar(robot, pace),
-        tag("sensor", tag("contact", *tags(collision="disc", topic=CONTACT)), name="bumper", type="contact"),
-        name=BODY,
+    hull = collision("hull", disc, BUMPING, 0, 0, 0, (ROBOT_HEIGHT + GROUND_GAP) / 2, 0, 0, 0)
+    casters = (
+        collision(name, tag("sphere", *tags(radius=ball)), ROLLING, 0, side * 0.8 * radius, 0, ball, 0, 0, 0)
+        for name, side in (("front_caster", 1), ("rear_caster", -1))
     )
+    body = tag("link", _inertial(mass, radius, GROUND_GAP), hull, *casters, *sensors, name=BODY)
     model = tag("model", body, name=ROBOT)
     for name, side in zip(WHEELS, (1, -1), strict=True):
         tyre = collision("tyre", tag("sphere", *tags(radius=wheel)), ROLLING, GRIP)
@@ -71,7 +78,7 @@ def _lidar(robot: Robot, pace: Pace) -> Element:
     reach = tags(min=_NEAREST, max=lidar.range_max + _NEAREST)
     return tag(
         "sensor",
-        tag("pose", robot.mount.x, robot.mount.y, SCAN_HEIGHT, 0, 0, robot.first_angle + half),
+        tag("pose", robot.mount.x, robot.mount.y, 0 if robot.flies else SCAN_HEIGHT, 0, 0, robot.first_angle + half),
         *tags(topic=SCAN, update_rate=pace.gazebo_scan_rate, always_on="true"),
         tag("lidar", tag("scan", tag("horizontal", *fan)), tag("range", *reach)),
         name="lidar",

@@ -20,7 +20,9 @@ class Pace:
 
     @classmethod
     def of(cls, robot: Robot, geometry: Geometry) -> "Pace":
-        closing = robot.max_speed + max((shape.speed.high for shape in geometry.placed.values()), default=0)
+        closing = (
+            robot.max_speed + robot.max_climb + max((shape.speed.high for shape in geometry.placed.values()), default=0)
+        )
         longest = min(_LONGEST_STEP, _LONGEST_MOVE / max(closing / robot.radius, robot.max_turn_rate))
         return cls(robot.lidar.rate, math.ceil(1 / (robot.lidar.rate * longest) - 1e-9))
 

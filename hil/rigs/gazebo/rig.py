@@ -27,6 +27,8 @@ _PATIENCE_AT_START = 180.0
 
 
 class Gazebo(Rig):
+    flies = True
+
     def __init__(self, argument: str, setup: Setup) -> None:
         if argument not in _HOSTS:
             raise InputError(unknown("rig", f"gazebo:{argument}", ["gazebo", "gazebo:docker"]))
@@ -86,7 +88,7 @@ class Gazebo(Rig):
     def advance(self, commands: Floats, until: Floats) -> None:
         moving = ((self.state["outcome"] == 0) & (self.state["time"] < until)).nonzero()[0].tolist()
         for slot in moving:
-            self._slots[slot].begin_advance(float(commands[slot, 0]), float(commands[slot, 1]), float(until[slot]))
+            self._slots[slot].begin_advance(commands[slot].tolist(), float(until[slot]))
         for slot in moving:
             self._slots[slot].end_advance()
             if self._sdf and self._slots[slot].touched:

@@ -44,16 +44,24 @@ def scene_files(robot: Robot, geometry: Geometry, pace: Pace) -> dict[str, str]:
     floor = collision("floor", tag("plane", tag("normal", 0, 0, 1)), ROLLING | BUMPING, GRIP)
     world.append(_fixture("hil_floor", floor))
 
+    if robot.flies:
+        ceiling = collision(
+            "ceiling", tag("box", tag("size", 2000, 2000, 1)), BUMPING, 0, 0, 0, described.height + 0.5, 0, 0, 0
+        )
+        world.append(_fixture("hil_ceiling", ceiling))
+
+    # A scenario is planar, so nothing in it is lower than the robot reaches.
+    least = described.height if robot.flies else ROBOT_HEIGHT
     shapes = [obstacle.shape for obstacle in described.obstacles if obstacle.shape.static]
-    fixed = [_panels(np.add(shape.outline(), (*shape.centre * 2, 0)), shape.height) for shape in shapes]
-    fixed.append(_panels(geometry.walls, described.height))
+    fixed = [_panels(np.add(shape.outline(), (*shape.centre * 2, 0)), max(shape.height, least)) for shape in shapes]
+    fixed.append(_panels(geometry.walls, max(described.height, least)))
     if geometry.occupancy:
-        fixed.append(_panels(geometry.occupancy.outline(), described.height))
+        fixed.append(_panels(geometry.occupancy.outline(), max(described.height, least)))
     # In tiles, so that the renderer can skip what is out of the LiDAR's reach.
     tiles = clusters(np.concatenate(fixed), _TILE_PANELS)
     meshes = {f"hil_obstacles_{index}": tile for index, tile in enumerate(tiles)}
     for name, shape in zip(mover_names(geometry), geometry.placed.values(), strict=True):
-        meshes[name] = _panels(shape.outline(), shape.height)
+        meshes[name] = _panels(shape.outline(), max(shape.height, least))
     files = {f"{name}.obj": _as_obj(panels) for name, panels in meshes.items() if len(panels)}
     for file in files:
         mesh = tag("mesh", tag("uri", file))
@@ -86,14 +94,14 @@ def _fixture(name: str, *parts: Element) -> Element:
 
 
 def _panels(pieces: Floats, height: float) -> Floats:
-    """Upright rectangles (x1, y1, x2, y2, height). A scenario is planar, so none is lower than the robot."""
+    """Upright rectangles (x1, y1, x2, y2, height)."""
     sides = [pieces[pieces[:, 4] == 0]]
     for x, y, _, _, radius in pieces[pieces[:, 4] > 0]:
         count = math.ceil(math.pi * math.sqrt(radius / (2 * _ROUNDNESS))) + 3
         angles = np.arange(count) * 2 * math.pi / count
         sides.append(edges(np.column_stack([x + radius * np.cos(angles), y + radius * np.sin(angles)]), closed=True))
     panels = np.concatenate(sides)
-    panels[:, 4] = max(height, ROBOT_HEIGHT)
+    panels[:, 4] = height
     return np.asarray(panels[(panels[:, :2] != panels[:, 2:4]).any(axis=1)])
 
 

@@ -5,6 +5,7 @@ Each `begin_` is followed by its `end_`, and other slots may begin in between.
 
 import base64
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,10 @@ from hil.rigs.protocol import Setup
 from hil.state import INSTANT, Outcome
 from hil.world.motion import arc
 
+# The columns of a worker's track.
+_YAW, _HEIGHT, _LINEAR, _ANGULAR, _CLIMB, _WHEELS = range(2, 8)
+_STILL = 0.0, 0.0, 0.0
+
 
 class Slot:
     def __init__(self, setup: Setup, pace: Pace, row: Any, ranges: Ranges, patience: float) -> None:
@@ -29,29 +34,27 @@ class Slot:
     def begin_reset(self, worker: Connection, pose: Floats, placement: Floats) -> None:
         self._worker, self._placement = worker, placement
         self._drive, self.touched = Drive(self._robot, self._pace), ""
-        self._odometry: tuple[float, float, float] = tuple(pose.tolist())
-        worker.send({"pose": self._odometry, "movers": self._movers(np.zeros(1))[0]}, self._patience)
+        self._odometry: tuple[float, float, float] = tuple(pose[:3].tolist())
+        worker.send({"pose": pose.tolist(), "movers": self._movers(np.zeros(1))[0]}, self._patience)
 
     def end_reset(self) -> None:
         answer, row = self._worker.receive(), self._row
-        self._last = answer["track"][0]
         if answer["contact"]:
             x, y, _ = self._odometry
             raise InputError(f'the robot touches "{answer["contact"][1]}" at its start, ({x:.3g}, {y:.3g}).')
-        for name in row.dtype.names:
-            row[name] = 0
-        row["pose"], row["odom_pose"] = self._last[:3], self._odometry
+        self._last, self._distance = answer["track"][0], 0.0
+        self._report(0.0, _STILL, _STILL)
+        row["velocity"] = row["odom_velocity"] = row["scans"] = row["outcome"] = 0
         row["clearance"] = self._gaps([self._last], np.zeros(1))[0]
-        self._distance = 0.0
         self._take(answer["scan"])
 
-    def begin_advance(self, linear: float, angular: float, until: float) -> None:
+    def begin_advance(self, command: Sequence[float], until: float) -> None:
         due = int(self._row["scans"]) / self._pace.scan_rate
         first = self._drive.steps
-        wheels = self._drive.follow(linear, angular, due if due < until - INSTANT else until)
+        motors = self._drive.follow(command, due if due < until - INSTANT else until)
         self._times: Floats = np.arange(first + 1, self._drive.steps + 1, dtype=np.float64) * self._pace.step
-        if wheels:
-            self._worker.send({"wheels": wheels, "movers": self._movers(self._times)}, self._patience)
+        if motors:
+            self._worker.send({"motors": motors, "movers": self._movers(self._times)}, self._patience)
 
     def end_advance(self) -> None:
         row, drive, times = self._row, self._drive, self._times
@@ -63,41 +66,48 @@ class Slot:
         overlaps = (gaps[:count] <= 0).nonzero()[0]
         count = int(overlaps[0]) + 1 if len(overlaps) else count
         for state in track[:count]:
-            self._distance += math.hypot(state[0] - self._last[0], state[1] - self._last[1])
-            self._odometry = arc(*self._odometry, *self._rolled(state, self._pace.gazebo_step))
+            self._distance += math.hypot(*(state[axis] - self._last[axis] for axis in (0, 1, _HEIGHT)))
+            self._odometry = arc(*self._odometry, *self._sensed(state, self._pace.gazebo_step))
             self._last = state
         if answer["contact"] or len(overlaps):
-            self._report(max(times[0] + (count - 1) * self._pace.step, row["time"]), 0.0, 0.0, (0.0, 0.0))
+            self._report(max(times[0] + (count - 1) * self._pace.step, row["time"]), _STILL, _STILL)
             row["clearance"], row["outcome"] = 0.0, Outcome.COLLISION
             return
-        self._report(drive.time, drive.length, drive.turn, drive.lead)
+        self._report(drive.time, drive.pending, drive.lead)
         row["clearance"] = gaps.min(initial=row["clearance"])
         if "scan" in answer:
             self._take(answer["scan"])
 
-    def _report(self, time: float, length: float, turn: float, lead: tuple[float, float]) -> None:
+    def _report(self, time: float, pending: Sequence[float], lead: Sequence[float]) -> None:
         """Gazebo's last step, carried on by what has been commanded of the next."""
-        row, last = self._row, self._last
+        row, last, (length, turn, rise) = self._row, self._last, pending
         scale = self._pace.gazebo_step / self._pace.step
-        row["time"], row["distance"] = time, self._distance + abs(length)
-        row["pose"], row["odom_pose"] = arc(last[0], last[1], last[2], length, turn), arc(*self._odometry, length, turn)
-        linear, angular = self._rolled(last, scale)
-        row["velocity"] = last[3] * scale + lead[0], last[4] * scale + lead[1]
+        row["time"], row["distance"] = time, self._distance + math.hypot(length, rise)
+        row["pose"], row["odom_pose"] = (
+            arc(last[0], last[1], last[_YAW], length, turn),
+            arc(*self._odometry, length, turn),
+        )
+        linear, angular = self._sensed(last, scale)
+        row["velocity"] = last[_LINEAR] * scale + lead[0], last[_ANGULAR] * scale + lead[1]
         row["odom_velocity"] = linear + lead[0], angular + lead[1]
+        if self._robot.flies:
+            row["height"], row["climb"] = last[_HEIGHT] + rise, last[_CLIMB] * scale + lead[2]
 
-    def _rolled(self, state: list[float], seconds: float) -> tuple[float, float]:
-        """The length and the turn that the wheels make in a time."""
-        left, right = (rate * self._robot.wheel_radius * seconds for rate in state[5:])
+    def _sensed(self, state: list[float], seconds: float) -> tuple[float, float]:
+        """The length and the turn that odometry makes of a time: from the wheels, where there are any."""
+        if self._robot.flies:
+            return state[_LINEAR] * seconds, state[_ANGULAR] * seconds
+        left, right = (rate * self._robot.wheel_radius * seconds for rate in state[_WHEELS:])
         return (left + right) / 2, (right - left) / self._robot.track
 
     def _movers(self, times: Floats) -> list[Any]:
         return list(self._geometry.positions(self._placement[None].repeat(len(times), 0), times).tolist())
 
     def _gaps(self, track: list[list[float]], times: Floats) -> Floats:
-        if self._geometry.incomplete:
+        if self._geometry.incomplete or not track:
             return np.full(len(times), np.nan)
-        points, placements = np.reshape(track, (-1, 7)), self._placement[None].repeat(len(times), 0)
-        return self._geometry.distances(points, placements, times) - self._robot.radius
+        places = np.array(track)[:, : _HEIGHT + self._robot.flies]
+        return self._geometry.room(places, self._placement[None].repeat(len(times), 0), times) - self._robot.radius
 
     def _take(self, scan: str) -> None:
         lidar, row = self._robot.lidar, self._row

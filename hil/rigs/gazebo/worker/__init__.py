@@ -7,9 +7,10 @@ standard error.
 |---|---|
 | `protocol`, `files`, `steps_per_scan`, `movers` | `isolated`, `restless` |
 | `pose`, `movers` | a reset: `track` of one step, `contact`, `scan` |
-| `wheels`, `movers`, a row of each for every step | `track`, `contact`, and `scan` if the last step took one |
+| `motors`, `movers`, a row of each for every step | `track`, `contact`, and `scan` if the last step took one |
 
-A row of `track` is the state after a step: x, y, yaw, linear and angular velocity, and each wheel's rate.
+A row of `motors` is the wheels' rates or, in flight, the body's own velocity along x, y and z and about z.
+A row of `track` is the state after a step: x, y, yaw, z, linear, angular and climb velocity, and each wheel's rate.
 `contact` is null, or the first step that began in contact and the name of what was touched.
 `scan` is float32 in base64. Any request may be answered with `error`, which is the last answer.
 """

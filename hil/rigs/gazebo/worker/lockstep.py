@@ -26,6 +26,7 @@ _SINK = 1e-5
 # level and clear of everything wipe them, so that an episode does not depend on the one before.
 _ALOFT = [0.0, 0.0, 1024.0, 0.0, 0.0, 0.0]
 _RESET_STEPS = 6
+_OFF = [0.0] * 4
 
 
 class Lockstep:
@@ -46,7 +47,7 @@ class Lockstep:
         self._fixture.finalize()
         self._server = self._fixture.server()
         self._poses: Rows = [_ALOFT]
-        self._wheels: Rows = []
+        self._motors: Rows = []
         self._places: list[Rows] = []
         self._track: Rows = []
         self._warm_up()
@@ -55,7 +56,7 @@ class Lockstep:
         """The renderer starts on a thread of its own. Always the same number of steps, however long that takes."""
         awake = False
         for step in range(_WARM_UP_STEPS):
-            self._run([[0, 0]], [[]])
+            self._run([_OFF], [[]])
             if self._ecm is None:
                 raise RuntimeError("it could not load the world")
             with suppress(queue.Empty):
@@ -68,7 +69,8 @@ class Lockstep:
         self._robot = sim.Model(world.model_by_name(ecm, ROBOT))
         self._body = sim.Link(self._robot.link_by_name(ecm, BODY))
         self._body.enable_velocity_checks(ecm, True)
-        self._joints = [sim.Joint(self._robot.joint_by_name(ecm, f"{name}_axle")) for name in WHEELS]
+        axles = [self._robot.joint_by_name(ecm, f"{name}_axle") for name in WHEELS]
+        self._joints = [sim.Joint(each) for each in axles if each != sim.K_NULL_ENTITY]
         for joint in self._joints:
             joint.enable_velocity_check(ecm, True)
         self._movers = [sim.Model(world.model_by_name(ecm, name)) for name in self._mover_names]
@@ -90,30 +92,35 @@ class Lockstep:
             for joint in self._joints:
                 joint.reset_position(ecm, [0])
                 joint.reset_velocity(ecm, [0])
-        for joint, rate in zip(self._joints, self._wheels[step], strict=True):
+        motors = self._motors[step]
+        for joint, rate in zip(self._joints, motors, strict=False):
             joint.set_velocity(ecm, [rate])
+        if not self._joints:
+            self._body.set_linear_velocity(ecm, maths.Vector3d(*motors[:3]))
+            self._body.set_angular_velocity(ecm, maths.Vector3d(0, 0, motors[3]))
         for mover, (x, y) in zip(self._movers, self._places[step], strict=False):
             mover.set_world_pose_cmd(ecm, maths.Pose3d(x, y, 0, 0, 0, 0))
 
     def _state(self) -> list[float]:
         ecm, body = self._ecm, self._body
         pose = body.world_pose(ecm)
-        forward = pose.rot().rotate_vector_reverse(body.world_linear_velocity(ecm)).x()
+        velocity = pose.rot().rotate_vector_reverse(body.world_linear_velocity(ecm))
         rates = [(joint.velocity(ecm) or [0.0])[0] for joint in self._joints]
-        return [pose.x(), pose.y(), pose.yaw(), forward, body.world_angular_velocity(ecm).z(), *rates]
+        turn = body.world_angular_velocity(ecm).z()
+        return [pose.x(), pose.y(), pose.yaw(), pose.z(), velocity.x(), turn, velocity.z(), *rates]
 
     def reset(self, pose: list[float], movers: Rows) -> dict[str, Any]:
         """Set the robot down, and wait for the next scan that is sure to be from there."""
         count = -(self._steps + _RESET_STEPS) % self._steps_per_scan + _RESET_STEPS
-        x, y, yaw = pose
-        self._poses = [_ALOFT] * (count - 2) + [[x, y, -_SINK, 0, 0, yaw]]
-        answer = self.drive([[0, 0]] * count, [movers] * count, count - 2)
+        x, y, yaw, height = [*pose, -_SINK][:4]
+        self._poses = [_ALOFT] * (count - 2) + [[x, y, height, 0, 0, yaw]]
+        answer = self.drive([_OFF] * count, [movers] * count, count - 2)
         self._poses = []
         return answer | {"track": answer["track"][-1:]}
 
-    def drive(self, wheels: Rows, movers: list[Rows], heeded_from: int = 0) -> dict[str, Any]:
+    def drive(self, motors: Rows, movers: list[Rows], heeded_from: int = 0) -> dict[str, Any]:
         first = self._steps
-        self._run(wheels, movers)
+        self._run(motors, movers)
         answer: dict[str, Any] = {"track": [*self._track[1:], self._state()], "contact": None}
         if self._steps % self._steps_per_scan == 0:
             scan = self._receive(self._scans, "scan")
@@ -128,11 +135,11 @@ class Lockstep:
         self._contacts.clear()
         return answer
 
-    def _run(self, wheels: Rows, movers: list[Rows]) -> None:
-        self._wheels, self._places, self._track = wheels, movers, []
-        if not self._server.run(True, len(wheels), False):
+    def _run(self, motors: Rows, movers: list[Rows]) -> None:
+        self._motors, self._places, self._track = motors, movers, []
+        if not self._server.run(True, len(motors), False):
             raise RuntimeError("its server stopped")
-        self._steps += len(wheels)
+        self._steps += len(motors)
 
     def _flush(self) -> None:
         """No contact means no message. One queue delivers all topics, so an echo arrives after any there is."""
