@@ -123,6 +123,8 @@ class Scenario(Settings):
         if self.robot.flies:
             if "wheel_slip" in self.faults:
                 raise bad_key("faults", "a robot that flies has no wheels to slip.")
+            if self.world.sdf:
+                raise bad_key("world", "an sdf world is for a robot on wheels. Give walls, obstacles or a map.")
             shapes = [obstacle.shape for obstacle in self.world.obstacles]
             if any("height" in shape.model_fields_set and shape.height < self.world.height for shape in shapes):
                 raise bad_key("world", "for a robot that flies every obstacle reaches the ceiling: give it no height.")
