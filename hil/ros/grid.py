@@ -28,7 +28,7 @@ def as_grid(geometry: Geometry, places: Floats) -> Grid:
         resolution, origin = max(_RESOLUTION, math.sqrt(size.prod() / _MOST_CELLS)), (low[0], low[1], 0.0)
         cells = np.zeros(np.ceil(size[::-1] / resolution).astype(int), np.int8)
     for piece in pieces.tolist():
-        where = (_along(*piece, step=resolution / 3) - complex(*origin[:2])) * np.exp(-1j * origin[2]) / resolution
+        where = (_along(piece, resolution / 3) - complex(*origin[:2])) * np.exp(-1j * origin[2]) / resolution
         rows, columns = np.floor([where.imag, where.real]).astype(int)
         inside = (rows >= 0) & (rows < cells.shape[0]) & (columns >= 0) & (columns < cells.shape[1])
         cells[rows[inside], columns[inside]] = 100
@@ -36,8 +36,8 @@ def as_grid(geometry: Geometry, places: Floats) -> Grid:
     return Grid("map", (x, y, yaw), resolution, cells.shape[1], array("b", cells.tobytes()))
 
 
-def _along(x1: float, y1: float, x2: float, y2: float, radius: float, step: float) -> np.ndarray:
+def _along(piece: list[float], step: float) -> np.ndarray:
     """Points on a segment or a circle, as complex numbers."""
-    start, end = complex(x1, y1), complex(x2, y2)
+    start, end, radius = complex(piece[0], piece[1]), complex(piece[2], piece[3]), piece[4]
     share = np.linspace(0, 1, math.ceil((abs(end - start) + 2 * math.pi * radius) / step) + 2)
     return np.asarray(start + share * (end - start) + radius * np.exp(2j * math.pi * share))

@@ -33,7 +33,7 @@ def as_driver_sends(ranges: Ranges, sensor: Sensor, stamp: float, random: np.ran
     if not newer:
         return as_scan(ranges, sensor, stamp)
     # The newer sensors start each turn somewhere else, vary their beam count, and claim to see 100 m.
-    count, shift = int(random.integers(0.9 * lidar.beams, lidar.beams)), int(random.integers(3))
+    count, shift = int(random.integers(lidar.beams * 9 // 10, lidar.beams)), int(random.integers(3))
     beams = (shift + np.arange(count) * lidar.beams / count).round().astype(int) % lidar.beams
     scan = as_scan(ranges[beams], sensor, stamp)
     turned = {"angle_min": scan.angle_min + shift * scan.increment, "increment": scan.increment * lidar.beams / count}

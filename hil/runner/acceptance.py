@@ -48,6 +48,7 @@ class Acceptance(Watcher):
         self._same = fingerprint(loaded, agent, result.rig) | {"seed": result.seed, "choice of episodes": plan}
         self._session: dict[str, Any] = {"started": _now()}
         self._saved: set[int] = set()
+        self._loop: Loop | None = None
         self.finished: list[Episode] = []
         if options.get("resume"):
             self._resume(Path(options["resume"]), options.get("excuse"))
@@ -104,7 +105,8 @@ class Acceptance(Watcher):
             kept = {name: arrays[name] for name in _ARRAYS}
         metrics = {name: np.nan if value is None else float(value) for name, value in described["metrics"].items()}
         ends = {name: tuple(described[name]) for name in ("start", "end")}
-        return Episode(**described | kept | ends | {"metrics": metrics})
+        fields: dict[str, Any] = described | kept | ends | {"metrics": metrics}
+        return Episode(**fields)
 
     def _arrays(self, index: int) -> Path:
         return self.folder / "traces" / f"{index:04}.npz"
@@ -130,9 +132,9 @@ class Acceptance(Watcher):
                     trace = np.empty(0, TRACE) if episode.trace is None else episode.trace
                     np.savez(draft, latencies=episode.latencies, trace=trace)
                 self._saved.add(episode.index)
-        if hasattr(self, "_loop"):
+        if self._loop is not None:
             self._session |= {"ended": _now(), "error": result.error, **self._loop.rig.extras["robot"]}
-        record = self._record | {
+        record: dict[str, Any] = self._record | {
             "scenario": result.scenario,
             "agent": result.agent,
             "rig": result.rig,
@@ -153,8 +155,12 @@ class Acceptance(Watcher):
 
     def close(self) -> None:
         result = self._result
-        if not (hasattr(self, "_loop") or self._record["sessions"]):
-            return self.abandon()
+        if self._loop is None:
+            # A refusal must not fix a ruling on the interrupted episode, since the command will be tried again.
+            if result.error or not self._record["sessions"]:
+                self.abandon()
+                return
+            result.notes.append(f"The source of truth is {self._record['truth']}.")
         self.save()
         for each in self._record["interruptions"]:
             ruling = f"was excused: {each['excused']}" if each["excused"] else "counts as failed"
@@ -162,7 +168,6 @@ class Acceptance(Watcher):
         result.extras |= {"acceptance": str(self.folder / NAME), "timing": timing(result.episodes)}
         way_on = f" To go on, add: --resume {shlex.quote(str(self.folder))}" * bool(result.error)
         result.notes.append(f"The record is in {self.folder}.{way_on}")
-        return None
 
 
 def _unused(folder: Path) -> Path:

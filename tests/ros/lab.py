@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -51,7 +52,7 @@ class Program:
 
     @property
     def result(self):
-        return next(json.loads(line) for line in self.output.splitlines() if line.startswith("{"))
+        return next(json.loads(line) for line in re.findall(r'\{"format".*', self.output))
 
     def says(self, text, times=1):
         until(lambda: self.output.count(text) >= times or self.process.poll() is not None, what=repr(text))
@@ -105,6 +106,7 @@ class Lab(ExitStack):
         if self.version == 1 and (self.master is None or self.master.process.poll() is not None):
             main = "import rosmaster; rosmaster.rosmaster_main()"
             self.master = self.start(self.python, "-c", main, "--core", "-p", self.port)
+            self.callback(self.master.process.kill)
             until(lambda: master.answers(self.port), what="the master")
 
     def split(self):

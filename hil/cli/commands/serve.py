@@ -42,6 +42,8 @@ def command(
     scenario, kind = load(source, overrides or ()).scenario, rig_type(on)
     if kind.real_time or not kind.closed_loop:
         raise InputError(f"a stand-in is backed by sim or gazebo, not by {on}.")
+    if scenario.robot.flies:
+        raise InputError(f"the stand-in is a ground robot, but the robot of {scenario.name} flies.")
     try:
         manner = Manner(ros_name(namespace), math.inf if never_stops else 0.5, stamped, battery, drain)
     except ValueError as error:

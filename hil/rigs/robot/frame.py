@@ -7,7 +7,7 @@ import numpy as np
 from hil.errors import RigError
 from hil.rigs.robot import homing, route
 from hil.rigs.robot.arena import Arena
-from hil.rigs.robot.session import Session
+from hil.rigs.robot.session import Session, Stopped
 from hil.ros.node import messages
 from hil.ros.node.link import RELIABLE
 from hil.ros.node.plane import ORIGIN, Pose, between, compose, inverse
@@ -83,6 +83,7 @@ class Frame:
             if self._robot.reset == "operator":
                 self._announce(start)
             operator.ask(f"Episode {episode}: place the robot at {spoken(start)}, stand clear and press Enter.")
+            self._session.was_carried()
             self._settle()
             if self.source == "odom" or self._near(start):
                 return
@@ -95,6 +96,7 @@ class Frame:
         for _ in range(10):
             self._announce(start)
             if session.wait(lambda: "placed" in session.newest, 0.5):
+                session.was_carried()
                 return
         raise RigError("the stand-in did not move to the start.")
 
@@ -105,6 +107,9 @@ class Frame:
         corners = route.plan(arena.real, arena.radius + self._robot.margin, arena.fence, here, there)
         # Planning a large map can take long enough to be mistaken for a silence.
         self._settle()
-        for corner in corners:
-            homing.drive_to(session, self.pose, corner.tolist())
-        homing.turn_to(session, self.pose, start[2])
+        try:
+            for corner in corners:
+                homing.drive_to(session, self.pose, corner.tolist())
+            homing.turn_to(session, self.pose, start[2])
+        except Stopped as stop:
+            raise RigError(f"on the way back to the start, {stop}") from stop

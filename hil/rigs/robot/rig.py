@@ -22,6 +22,7 @@ from hil.state import Outcome
 
 # Distance is added up in steps of this length, so that the jitter of motion capture is not counted as driving.
 _CHORD = 0.02
+_LEAP = 0.2
 # Where the first scan differs from the scenario's world by more than this, the robot is somewhere else.
 _MISFIT = 0.25
 
@@ -136,8 +137,10 @@ class LiveRobot(Rig):
         self._moving, self._begun = bool(linear or angular), True
         try:
             self._run_until(self._origin + until[0])
-        except Stopped as stop:
-            if stop.cause == RIG:
+        except RigError as stop:
+            session.order(0, 0)
+            if not isinstance(stop, Stopped) or stop.cause == RIG:
+                row["time"] = time.monotonic() - self._origin
                 raise
             self._emergency = stop.reason * (stop.cause != AGENT)
             self._end(Outcome.INTERVENTION, stop.reason)
@@ -157,7 +160,12 @@ class LiveRobot(Rig):
 
     def _follow(self, when: float) -> None:
         row, frame = self._row, self._frame
-        row["pose"] = pose = frame.pose()
+        pose = frame.pose()
+        # A lost marker or a restarted driver could otherwise carry the robot to its goal.
+        leap = math.dist(pose[:2], self._last[:2])
+        if leap > _LEAP + 2 * self._robot.body.max_speed * (when - self._last[2]):
+            raise RigError(f"the pose on {self._robot.names[frame.source]} jumped by {leap:.2f} m.")
+        row["pose"] = pose
         row["odom_pose"] = pose if frame.source == "odom" or self._robot.agent_pose == "pose" else frame.pose("odom")
         row["velocity"] = row["odom_velocity"] = self._session.velocity
         here = np.array([pose[0], pose[1], when])
@@ -177,7 +185,10 @@ class LiveRobot(Rig):
         row, arena, self._stamp = self._row, self._arena, event.value.stamp
         row["scan_time"] = event.arrived - self._origin - self._age(event)
         row["scans"] += 1
-        self._close_in(self._scanner.take(event.value) - arena.radius)
+        # Real scans hold specks, so only what two in a row show is believed.
+        nearest = self._scanner.take(event.value)
+        self._close_in(max(nearest, self._nearest) - arena.radius if row["scans"] > 1 else math.inf)
+        self._nearest: float = nearest
         self.ranges[0] = self._scanner.measured
         if len(arena.virtual.pieces):
             imagined = arena.virtual.scans(self.sensor, self.state["pose"], arena.placements, self._last[2:])

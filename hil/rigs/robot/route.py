@@ -28,7 +28,7 @@ def plan(geometry: Geometry, radius: float, fence: tuple[float, ...], start: Flo
     if clear(start, end, min(_COMFORT, *gaps(np.array([start, end])))):
         return [end]
     cell = max(_CELL, math.sqrt((fence[1] - fence[0]) * (fence[3] - fence[2]) / _MOST_CELLS))
-    grid = np.stack(np.meshgrid(np.arange(*fence[:2], cell), np.arange(*fence[2:], cell)), axis=-1)
+    grid = np.stack(np.meshgrid(np.arange(fence[0], fence[1], cell), np.arange(fence[2], fence[3], cell)), axis=-1)
     points = grid.reshape(-1, 2)
     room = gaps(points)
     free = (room > 0).nonzero()[0]
@@ -60,8 +60,8 @@ def _cheapest(room: Floats, first: int, last: int) -> list[int]:
     passable = (room.ravel()[a] > 0) & (room.ravel()[b] > 0)
     costs = (lengths * (toll[a] + toll[b]))[passable]
     graph = coo_array((costs, (a[passable], b[passable])), shape=(room.size, room.size)).tocsr()
-    distances, towards = dijkstra(graph, directed=False, indices=last, return_predecessors=True)
-    way = [first] if np.isfinite(distances[first]) else []
+    distances, towards = dijkstra(graph, directed=False, indices=[last], return_predecessors=True)
+    way = [first] if np.isfinite(distances[0, first]) else []
     while way and way[-1] != last:
-        way.append(int(towards[way[-1]]))
+        way.append(int(towards[0, way[-1]]))
     return way

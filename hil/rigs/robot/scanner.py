@@ -31,7 +31,7 @@ class Scanner:
     def take(self, scan: Scan) -> float:
         """Sets `measured`, and returns the distance from the robot's centre to the nearest return."""
         readings, described = np.frombuffer(scan.ranges, np.float32), self._described
-        if len(readings) < 2 or not 0 < abs(scan.increment) < 7 or not abs(scan.angle_min) < 100:
+        if not scan.usable:
             self.measured = np.full(self.sensor.lidar.beams, np.inf, np.float32)
             return math.inf
         described["beams"], described["first"], described["step"] = len(readings), scan.angle_min, scan.increment

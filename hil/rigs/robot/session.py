@@ -35,7 +35,7 @@ class Session:
         self.fence: Sequence[float] | None = None
         self.mount: Sequence[float] = (0, 0, 0, 1)
         self._run, self._legs = secrets.token_hex(4), 0
-        self._order, self._sent = Order(""), 0.0
+        self._order, self._sent, self._placing = Order(""), 0.0, self._run
 
     def pose(self, source: str = "odom") -> Pose:
         pose: Pose = self.newest[source].value.pose
@@ -55,12 +55,15 @@ class Session:
         self.operator.watch_keys()
         self.resume()
 
+    def was_carried(self) -> None:
+        self._placing = secrets.token_hex(4)
+
     def resume(self) -> None:
         """A time in which nobody listened is not a silence of the guard."""
         self._heard = time.monotonic()
 
     def order(self, linear: float, angular: float, silent: bool = False) -> None:
-        self._order = Order(self._order.leg, linear, angular, self.fence, self.mount, silent)
+        self._order = Order(self._order.leg, linear, angular, self.fence, self.mount, silent, self._placing)
         self._sent = time.monotonic()
         self.node.send("order", self._order, self._sent)
 

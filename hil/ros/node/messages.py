@@ -30,6 +30,10 @@ class Scan(NamedTuple):
     ranges: array[float]
     period: float = 0.0
 
+    @property
+    def usable(self) -> bool:
+        return len(self.ranges) > 1 and 1e-5 < abs(self.increment) < 7 and abs(self.angle_min) < 100
+
 
 class Place(NamedTuple):
     """Where `child` is in `frame`, and how fast it moves."""

@@ -34,6 +34,8 @@ class Order(NamedTuple):
     mount: Sequence[float] = (0, 0, 0, 1)
     # Send the base nothing, to see whether it stops by itself.
     silent: bool = False
+    # Changes whenever somebody has placed the robot.
+    placing: str = ""
 
 
 class Status(NamedTuple):
@@ -96,6 +98,7 @@ class Rules:
     def take_order(self, order: Order, issued: float) -> None:
         if order.leg != self.order.leg:
             self.status = Status(order.leg, overruled=self.status.overruled)
+        if order.placing != self.order.placing:
             self._surroundings.forget()
         self._surroundings.mount = order.mount
         self.order, self._expires = order, issued + STALE

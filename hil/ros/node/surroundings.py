@@ -14,6 +14,7 @@ REACTION = 0.15
 _VANISHING = 0.15
 # A scan is blind when it has lost nine tenths of its returns, and those were at least this share of its beams.
 _SIGHTED = 0.1
+_BESIDE, _FAR = 0.04, (math.inf, math.inf)
 
 
 class Body(NamedTuple):
@@ -41,10 +42,12 @@ class Surroundings:
         # In the odometry's frame: what the last scan saw, and what went out of sight too near to have left.
         self._seen: list[Point] = []
         self._hidden: list[Point] = []
+        self._all: list[Point] = []
+        self._carried = False
 
     def forget(self) -> None:
-        """The robot may have been carried, which its odometry does not show."""
-        self._hidden = []
+        """The robot has been carried, which its odometry does not show. What was near it has not vanished."""
+        self._hidden, self._carried = [], True
 
     def take(self, scan: Scan, pose: Pose, turn_rate: float) -> None:
         body, count = self._body, len(scan.ranges)
@@ -52,20 +55,31 @@ class Surroundings:
         # Returns near the limit of range come and go, so they are not missed.
         solid = 0.8 * high
         returns = sum([low <= each <= solid for each in scan.ranges]) / max(count, 1)
-        self.blind = not count or not scan.increment or (self._returns >= _SIGHTED and returns < self._returns / 10)
+        self.blind = not scan.usable or (self._returns >= _SIGHTED and returns < self._returns / 10)
         if self.blind:
             return
         self._returns = returns
         sensor, sign = compose(pose, self.mount), self.mount[3]
         first, step = sign * scan.angle_min, sign * scan.increment
-        self._find_hidden(scan, sensor, first, step, turn_rate)
+        if not self._carried:
+            self._find_hidden(scan, sensor, first, step, turn_rate)
+        self._carried = False
         # Far enough for all that the robot can come to before this scan is stale.
         reach = body.radius + body.margin + body.max_speed * (0.4 + body.stopping_time(body.max_speed))
         reach = max(reach + math.hypot(*self.mount[:2]), body.range_min + _VANISHING)
         x, y, first = sensor[0], sensor[1], sensor[2] + first
         # Drivers that tell "too near" from "nothing" do so by a short range or by -inf.
         near = [(i, max(r, low)) for i, r in enumerate(scan.ranges) if r <= reach and (r > 0 or r == -math.inf)]
-        self._seen = [(x + r * math.cos(first + i * step), y + r * math.sin(first + i * step)) for i, r in near]
+        points = [(x + r * math.cos(first + i * step), y + r * math.sin(first + i * step)) for i, r in near]
+        # Real scans hold specks. A return counts if another lies beside it, in this scan or in the last.
+        earlier, self._all = self._all, points
+        self._seen = [
+            point
+            for before, point, after in zip([_FAR, *points], points, [*points[1:], _FAR])
+            if math.dist(point, before) < _BESIDE
+            or math.dist(point, after) < _BESIDE
+            or any(math.dist(point, other) < 2 * _BESIDE for other in earlier)
+        ]
 
     def _find_hidden(self, scan: Scan, sensor: Pose, first: float, step: float, turn_rate: float) -> None:
         blind_zone = max(self._body.range_min, scan.range_min)

@@ -1,0 +1,108 @@
+"""The live rig against `hil serve`, over a real rosmaster. One armed robot serves the whole file."""
+
+import json
+import signal
+import time
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from hil.errors import RigError
+from hil.rigs.robot import LiveRobot
+from hil.state import Outcome
+from tests.rigs.test_conformance import SETUP, WORLD, Conformance, drive
+
+pytestmark = [pytest.mark.ros, pytest.mark.realtime]
+
+PRESS = """
+import rospy, std_msgs.msg
+rospy.init_node("button", disable_rosout=True)
+button = rospy.Publisher("/emergency_stop", std_msgs.msg.Bool, queue_size=1, latch=True)
+button.publish(True)
+rospy.spin()
+"""
+
+
+@pytest.fixture(scope="module")
+def room(open_lab):
+    with open_lab(1) as lab:
+        (lab.folder / "room.yaml").write_text(json.dumps({"world": WORLD}))
+        lab.stand_in = lab.serve("room.yaml")
+        lab.on = lab.robot(geofence={"x": [-0.9, 2], "y": [-0.6, 1.5]})
+        yield lab
+
+
+@pytest.fixture(scope="module")
+def rig(room):
+    with closing(LiveRobot(room.on.partition(":")[2], replace(SETUP, options={"arm": True}))) as rig:
+        yield rig
+
+
+class TestRobot(Conformance):
+    # Odometry comes at 30 Hz, so a pose may be 7 mm and 0.03 rad behind.
+    metres, radians, range_metres, per_second, seconds = 0.025, 0.1, 0.015, 1e-3, 0.05
+
+    def test_contact_ends_the_episode_at_the_wall(self, rig):
+        """On a real robot the guard comes first."""
+        row = self.begin(rig, 1.7)
+        drive(rig, 0.2, 0, 3)
+        assert (row["outcome"], "short of an obstacle" in rig.messages[0]) == (Outcome.INTERVENTION, True)
+        assert 2 - 0.105 - 0.09 < row["pose"][0] < 2 - 0.105 - 0.02
+        ended = row.copy()
+        drive(rig, 0.2, 0, 1)
+        assert row == ended
+
+    def test_the_geofence_is_an_intervention(self, rig):
+        row = self.begin(rig, 0, -0.45, -1.57)
+        drive(rig, 0.2, 0, 3)
+        assert (row["outcome"], "geofence" in rig.messages[0]) == (Outcome.INTERVENTION, True)
+        assert -0.6 < row["pose"][1] < -0.5
+
+    def test_an_agent_that_stalls_while_driving_loses_the_episode(self, rig):
+        row = self.begin(rig)
+        drive(rig, 0.2, 0, 0.2)
+        time.sleep(0.45)
+        drive(rig, 0.2, 0, 0.2)
+        assert (row["outcome"], "gave no command" in rig.messages[0]) == (Outcome.INTERVENTION, True)
+
+    def test_a_gap_in_the_scans_only_pauses_the_robot(self, rig, room):
+        row = self.begin(rig)
+        room.stand_in.process.send_signal(signal.SIGUSR1)
+        drive(rig, 0.2, 0, 0.8)
+        assert row["velocity"][0] == 0
+        room.stand_in.process.send_signal(signal.SIGUSR1)
+        drive(rig, 0.2, 0, 0.6)
+        assert (row["outcome"], row["velocity"][0]) == (Outcome.RUNNING, pytest.approx(0.2))
+
+    def test_time_that_runs_out_while_the_lidar_is_blind_is_a_rig_error(self, rig, room):
+        row = self.begin(rig)
+        room.stand_in.process.send_signal(signal.SIGUSR2)
+        try:
+            drive(rig, 0.2, 0, 0.5)
+            with pytest.raises(RigError, match="gone blind"):
+                rig.finish(0, Outcome.TIMEOUT)
+        finally:
+            room.stand_in.process.send_signal(signal.SIGUSR2)
+            time.sleep(0.4)
+        assert row["outcome"] == Outcome.RUNNING
+
+    def test_a_pose_that_jumps_is_a_rig_error(self, rig, room):
+        """The stand-in's odometry cannot jump, so the frame is moved under it."""
+        self.begin(rig)
+        rig._frame._anchors["odom"] = (50, 0, 0)
+        with pytest.raises(RigError, match="jumped by"):
+            drive(rig, 0, 0, 1)
+
+    def test_one_run_at_a_time_holds_the_robot(self, rig, room):
+        with pytest.raises(RigError, match="holds this robot"):
+            LiveRobot(room.on.partition(":")[2], replace(SETUP, options={"arm": True}))
+
+    def test_the_emergency_stop_topic_ends_the_episode_and_the_run(self, rig, room):
+        """Last, since nothing moves this robot afterwards."""
+        row = self.begin(rig)
+        room.start(room.python, "-c", PRESS)
+        drive(rig, 0, 0.5, 20)
+        assert row["outcome"] == Outcome.INTERVENTION
+        with pytest.raises(RigError, match="emergency stop"):
+            self.begin(rig)
