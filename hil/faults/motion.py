@@ -88,27 +88,15 @@ class OdometryStream:
             np.minimum(until, self._times + _REPORT_INTERVAL, out=until)
 
     def receive(self) -> None:
-        slots = (self._times > self._last["time"]).nonzero()[0]
+        slots, since, true = _true_moves(self._state, self._last)
         if not len(slots):
             return
-        before, now, counts = self._last[slots], self._state[slots], self._newest[slots]
-        shift = now["odom_pose"] - before["odom_pose"]
-        turn = wrap(shift[:, 2])
-        # As complex numbers: forward is real, sideways imaginary.
-        local = (shift[:, 0] + 1j * shift[:, 1]) * np.exp(-1j * (before["odom_pose"][:, 2] + turn / 2))
-        true = moves = np.column_stack([local.real, turn])
+        moves = true[:, :2]
         for armed in self._armed:
-            changed = armed.fault.reported(moves, self._track, Draw(armed, slots, counts))
-            moves = np.where(armed.active(slots, before["time"])[:, None], changed, moves)
-        x, y, yaw = self._history[slots, counts, 1:4].T
-        step = (moves[:, 0] + 1j * local.imag) * np.exp(1j * (yaw + moves[:, 1] / 2))
-        velocity = now["odom_velocity"] + (moves - true) / (now["time"] - before["time"])[:, None]
-        if counts.max() + 1 == self._history.shape[1]:
+            changed = armed.fault.reported(moves, self._track, Draw(armed, slots, self._newest[slots]))
+            moves = np.where(armed.active(slots, since)[:, None], changed, moves) if armed.windowed else changed
+        if _report(self._state, self._last, slots, true, moves, self._history, self._newest):
             self._history = doubled(self._history)
-        report = [now["time"], x + step.real, y + step.imag, yaw + moves[:, 1], velocity, now["height"], now["climb"]]
-        self._history[slots, counts + 1] = np.column_stack(report)
-        self._newest[slots] += 1
-        self._last[slots] = now
 
     def show(self, seen: Floats) -> None:
         wanted = self._times - self._delays.seconds(ALL, self._times, self._newest)
@@ -116,6 +104,41 @@ class OdometryStream:
         odometry = _look_up(self._history, self._newest, self._shown)
         odometry[:, 2] = wrap(odometry[:, 2])
         seen[:, X : ANGULAR + 1], seen[:, HEIGHT : CLIMB + 1] = odometry[:, :5], odometry[:, 5:]
+
+
+@kernel
+def _true_moves(state: Records, last: Records) -> tuple[Ints, Floats, Floats]:
+    """The slots whose time has passed, since when, and their (forward, turn, sideways)."""
+    slots, since, moves, count = np.empty(len(state), np.int64), np.empty(len(state)), np.empty((len(state), 3)), 0
+    for slot in range(len(state)):
+        if state[slot].time > last[slot].time:
+            now, before = state[slot].odom_pose, last[slot].odom_pose
+            dx, dy, turn = now[0] - before[0], now[1] - before[1], np.pi - (np.pi - now[2] + before[2]) % (2 * np.pi)
+            cos, sin = np.cos(before[2] + turn / 2), np.sin(before[2] + turn / 2)
+            moves[count, 0], moves[count, 1], moves[count, 2] = cos * dx + sin * dy, turn, cos * dy - sin * dx
+            slots[count], since[count] = slot, last[slot].time
+            count += 1
+    return slots[:count], since[:count], moves[:count]
+
+
+@kernel
+def _report(
+    state: Records, last: Records, slots: Ints, true: Floats, moves: Floats, history: Floats, newest: Ints
+) -> bool:
+    """Add the reported moves to the history. Returns whether that is now full."""
+    full = False
+    for row, slot in enumerate(slots):
+        now, old, new = state[slot], history[slot, newest[slot]], history[slot, newest[slot] + 1]
+        forward, turn, sideways = moves[row, 0], moves[row, 1], true[row, 2]
+        cos, sin = np.cos(old[3] + turn / 2), np.sin(old[3] + turn / 2)
+        new[0], new[3], new[6], new[7] = now.time, old[3] + turn, now.height, now.climb
+        new[1], new[2] = old[1] + cos * forward - sin * sideways, old[2] + sin * forward + cos * sideways
+        for axis in range(2):
+            new[4 + axis] = now.odom_velocity[axis] + (moves[row, axis] - true[row, axis]) / (now.time - old[0])
+        last[slot] = now
+        newest[slot] += 1
+        full |= newest[slot] + 1 == history.shape[1]
+    return full
 
 
 @kernel
