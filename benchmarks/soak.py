@@ -8,6 +8,7 @@ that never stops, and `hil guard`. Each worker has a network namespace of its ow
 
 import argparse
 import json
+import math
 import random
 import statistics
 import subprocess
@@ -42,7 +43,13 @@ def tries(version, mishap, count):
                     seconds, right = 0.0, refused and place.witness.since()[-1][1:] == (0, 0)
                 else:
                     # At any moment between two scans.
-                    seconds, run = place.suffer(mishap, random.uniform(0, 0.2))
+                    try:
+                        seconds, run = place.suffer(mishap, random.uniform(0, 0.2))
+                    except AssertionError as error:
+                        # A run that never got as far as its mishap counts as missed.
+                        print(error, file=sys.stderr)
+                        yield math.inf, False
+                        break
                     right = MISHAPS[mishap] in (None, run.process.returncode)
                 if not right:
                     print(run.output, file=sys.stderr)

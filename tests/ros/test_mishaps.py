@@ -2,6 +2,7 @@
 
 import pytest
 
+import hil
 from tests.ros.mishaps import MISHAPS, Range
 
 pytestmark = [pytest.mark.ros, pytest.mark.realtime]
@@ -14,6 +15,11 @@ def test_the_base_receives_zero_within_half_a_second(lab):
         assert seconds < 0.5, mishap
         assert MISHAPS[mishap] in (None, run.process.returncode), run.output
     assert [each["outcome"] for each in run.result["episodes"]] == ["rig_error"]
+
+    # Killing a run does not make its episode vanish.
+    killed = sorted(lab.folder.glob("runs/*"))[1]
+    resumed = hil.run("circle.yaml", on=place.on, resume=killed, excuse="")
+    assert (resumed.verdict, [each.outcome for each in resumed.episodes]) == ("fail", ["interrupted"])
 
 
 @pytest.mark.parametrize("lab", [2], indirect=True)

@@ -18,7 +18,9 @@ from hil.ros.node.sentry import FORMAT, KINDS
 from hil.ros.process import Event
 
 # Discovery in ROS 2 can take several seconds.
-_PATIENCE = 6.0
+_PATIENCE = 8.0
+# A node that missed our first greeting is found at its next announcement, so only then is a guard known to be absent.
+_ANNOUNCEMENT = 3.5
 _ENOUGH = 4
 
 
@@ -66,12 +68,15 @@ def survey(session: Session) -> Survey:
         late = time.monotonic() - began > _PATIENCE
         if late or all(len(heard[name]) >= _ENOUGH for name in streams):
             found = Survey(robot, heard, *map(session.node.ask, ("graph", "onboard", "joints")))
-            if late or _complete(found):
+            if late or _complete(found, time.monotonic() - began):
                 return found
 
 
-def _complete(found: Survey) -> bool:
-    guarded = bool(found.on_board) or not found.topic("guard").publishers
+def _complete(found: Survey, elapsed: float) -> bool:
+    if any(each.nameless for each in found.topic("cmd_vel").publishers):
+        return False
+    unguarded = not found.topic("guard").publishers and (found.robot.ros == 1 or elapsed > _ANNOUNCEMENT)
+    guarded = bool(found.on_board) or unguarded
     charged = bool(found.heard["battery"]) or not found.robot.min_battery
     return guarded and charged and bool(found.topic("cmd_vel").subscribers)
 

@@ -23,6 +23,11 @@ class Endpoint(NamedTuple):
     reliable: bool = True
 
     @property
+    def nameless(self) -> bool:
+        """DDS tells of an endpoint before it tells whose it is."""
+        return "_NODE_NAME_UNKNOWN_" in self.node
+
+    @property
     def role(self) -> str:
         """Which of hil's own nodes this is; empty for anyone else's."""
         parts = self.node.rpartition("/")[2].split("_")
@@ -73,7 +78,7 @@ class Link:
 
     def rivals(self, topic: str) -> list[str]:
         """The nodes other than hil's own that publish on a topic."""
-        return [each.node for each in self.graph([topic])[topic].publishers if not each.role]
+        return [each.node for each in self.graph([topic])[topic].publishers if not (each.role or each.nameless)]
 
     def close(self) -> None:
         raise NotImplementedError

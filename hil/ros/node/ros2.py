@@ -44,10 +44,6 @@ class Ros2(Link):
         topics = list(dict(node.get_topic_names_and_types())) if topics is None else topics
         return {topic: Topic(*(self._others(side(topic)) for side in sides)) for topic in topics}
 
-    def rivals(self, topic: str) -> list[str]:
-        """DDS tells of a publisher before it tells whose it is; such a one is judged once its name is known."""
-        return [node for node in super().rivals(topic) if "_NODE_NAME_UNKNOWN_" not in node]
-
     def _others(self, found: list[Any]) -> list[Endpoint]:
         return [
             Endpoint(
