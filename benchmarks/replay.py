@@ -1,7 +1,7 @@
 """Loading and replaying an hour of scans and odometry, beside rosbags and Debian's rosbag; then ten hours.
 
 Needs `ci/install.d/rosbag`, and 1.5 GB in the folder that is given, where the recordings are made once and kept.
-Rounds alternate, and the median of each counts. Every loader ends with each scan's ranges and each pose.
+Rounds alternate, and the median of each counts. The peers only decode; hil also normalises and keeps it all.
 """
 
 import os
@@ -21,13 +21,13 @@ from hil.recordings import messages
 from hil.recordings.recording import Recording
 from hil.recordings.writing import Publisher, creating, header
 
-ROUNDS = 5
+ROUNDS = 3
 FAULTS = "faults={lidar_noise: {sigma: 2cm}, lidar_dropout: {probability: 5%}, scan_latency: {delay: 100ms}}"
 ROSBAG = """
 import sys, time, rosbag
 start = time.perf_counter()
-decoded = rosbag.Bag(sys.argv[1]).read_messages()
-kept = [each.ranges if topic == "/scan" else each.pose.pose for topic, each, _ in decoded]
+for _ in rosbag.Bag(sys.argv[1]).read_messages():
+    pass
 print(time.perf_counter() - start)
 """
 
@@ -67,10 +67,10 @@ def with_hil(path: Path) -> object:
     return recording.ranges(), recording.route
 
 
-def with_rosbags(path: Path) -> object:
+def with_rosbags(path: Path) -> None:
     with AnyReader([path]) as reader:
-        decoded = (reader.deserialize(data, each.msgtype) for each, _, data in reader.messages())
-        return [each.ranges if hasattr(each, "ranges") else each.pose.pose for each in decoded]
+        for each, _, data in reader.messages():
+            reader.deserialize(data, each.msgtype)
 
 
 def with_rosbag(path: Path) -> float:

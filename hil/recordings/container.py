@@ -67,9 +67,11 @@ def is_recording(path: Path) -> bool:
         return path.name.endswith((".bag", ".bag.active")) or bool(_PART.fullmatch(path.name))
     if (path / "metadata.yaml").exists():
         return True
-    # Without its metadata, a rosbag2 folder is known by numbered parts of one name, and no other recording.
-    parts = [_PART.fullmatch(each.name) for each in path.iterdir() if not each.is_dir() and is_recording(each)]
-    return all(part and (part[2] or part[1] == path.name) for part in parts) and len({p and p[1] for p in parts}) == 1
+    # Without its metadata, a rosbag2 folder holds nothing but parts of one name: the folder's, or numbered from 0.
+    found = [_PART.fullmatch(each.name) for each in path.iterdir() if not each.is_dir() and is_recording(each)]
+    parts = [part for part in found if part]
+    one_name = len(parts) == len(found) and len({part[1] for part in parts}) == 1
+    return one_name and any(part[1] == path.name or part[2] == "0" for part in parts)
 
 
 def files_of(path: Path) -> list[Path]:
@@ -109,7 +111,7 @@ def _listed(folder: Path) -> tuple[list[Path], list[str]]:
     if not is_recording(folder) or not files:
         inside = sorted(each.name for each in folder.iterdir() if is_recording(each))
         if inside:
-            raise InputError(f"{folder} holds several recordings: {', '.join(inside)}. Name one, or use `hil replay`.")
+            raise InputError(f"{folder} is a folder of recordings: {', '.join(inside)}. Name one, or use `hil replay`.")
         raise InputError(f"{folder} holds no recording: no .bag, .db3 or .mcap file.")
     try:
         names = documents.read(folder / "metadata.yaml").data["rosbag2_bagfile_information"]["relative_file_paths"]

@@ -59,9 +59,7 @@ class Fit:
 
 
 def fit(recording: Recording) -> Fit:
-    stamps, lidar = recording.times - recording.ages, recording.sensor.lidar
-    # One of hil's own recordings repeats a scan for each decision that used it.
-    distinct = np.flatnonzero(np.diff(stamps, prepend=-np.inf) > 1e-6)
+    stamps, distinct, lidar = recording.times - recording.ages, recording.distinct, recording.scanner.lidar
     if len(distinct) < _LEAST_SCANS:
         raise InputError(f"{recording.name} has {len(distinct)} scans; a fit needs at least {_LEAST_SCANS}.")
     middles = np.unique(np.linspace(1, len(distinct) - 2, _MOST_BEAMS // lidar.beams).astype(np.int64))
@@ -76,7 +74,7 @@ def fit(recording: Recording) -> Fit:
 
 def as_yaml(recording: Recording, found: Fit) -> list[str]:
     """Lines to paste into a scenario."""
-    lidar, faults = recording.sensor.lidar, found.faults()
+    lidar, faults = recording.scanner.lidar, found.faults()
     sensor = f"rate: {lidar.rate:g} Hz, beams: {lidar.beams}, fov: {math.degrees(lidar.fov):.5g}°"
     unknown = [name for name in ("sigma", "dropout", "jitter") if getattr(found, name) is None]
     return [

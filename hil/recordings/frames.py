@@ -39,16 +39,17 @@ def interpolated(times: Floats, known: Floats, values: Floats) -> Floats:
 
 
 def planar(tables: Sequence[Table], child: int | None = None) -> Records:
-    parts = [np.empty(0, _PLANAR)]
+    # Filled in place, since joining parts would take twice the memory.
+    out, filled = np.empty(sum(table.batches.rows for table in tables), _PLANAR), 0
     for table in tables:
         for batch in table.batches:
             batch = batch if child is None else batch[batch["child"] == child]
             batch = batch[np.argsort(batch["order"], kind="stable")]
-            parts.append(part := np.empty(len(batch), _PLANAR))
+            part, filled = out[filled : filled + len(batch)], filled + len(batch)
             for name in ("order", "received", "stamp", "twist"):
                 part[name] = batch[name]
             part["pose"][:, :2], part["pose"][:, 2] = batch["pose"][:, :2], yaws(batch["pose"])
-    return np.concatenate(parts)
+    return out[:filled]
 
 
 class Frames(Tree):

@@ -30,7 +30,7 @@ def inject(recording: Recording, out: Path, faults: Faults, seed: int) -> tuple[
     _check(recording, out, faults, ros1)
     chance = Chance.of(seed, np.arange(1))
     scans, delayed = _Scans(recording, faults, chance), _delayed_topics(recording, faults, chance)
-    read = written = 0
+    read, written, first = 0, 0, int(recording.scans["received"][0])
     with container.opened(recording.path) as source, creating(out, recording.format == "MCAP") as writer:
         copies = _Copies(writer)
         # Messages that are late wait here, so that the copy is in the order of its new times.
@@ -41,8 +41,8 @@ def inject(recording: Recording, out: Path, faults: Faults, seed: int) -> tuple[
             if topic is recording.topics.scan:
                 data, delay = scans.next(data)
             elif topic.name in delayed:
-                moment = recording.timeline.arrivals(np.array([(read, time)], [("order", "i8"), ("received", "i8")]))
-                delay = delayed[topic.name].seconds(ALL, moment.clip(0), np.array([counts[topic.name]]))[0]
+                moment = np.array([max(time - first, 0) / SECOND])
+                delay = delayed[topic.name].seconds(ALL, moment, np.array([counts[topic.name]]))[0]
                 counts[topic.name] += 1
             if delay < np.inf:
                 heapq.heappush(waiting, (time + round(delay * SECOND), read, copy, data))

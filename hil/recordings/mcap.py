@@ -26,7 +26,8 @@ _RECORD, _FOOTER = struct.Struct("<BQ"), struct.Struct("<BQQQI8s")
 # A chunk's record up to its contents, if those are not compressed.
 _PLAIN_CHUNK = struct.Struct("<BQ28xIQ")
 _CHUNK = 6
-_DAMAGE = (ReaderError, ValueError, TypeError, RuntimeError, struct.error, zstd.ZstdError)
+# A damaged length shows as an OverflowError or a MemoryError.
+_DAMAGE = (ReaderError, ValueError, TypeError, RuntimeError, OverflowError, MemoryError, struct.error, zstd.ZstdError)
 
 
 class _Schemas(dict[int, Schema]):
@@ -46,17 +47,13 @@ class Mcap:
         reader.schemas = _Schemas()
         self._name, self._size = path.name, path.stat().st_size
         self.losses: list[str] = []
-        counts: Counter[int] = Counter()
         closed = self._read_summary()
         # Each is a run of whole records that can be read, or lost, on its own.
         self._spans = self._find_spans()
-        if reader.statistics and reader.connections:
-            counts.update(reader.statistics.channel_message_counts)
+        if reader.statistics and reader.connections and reader.schemas:
+            counts = Counter(reader.statistics.channel_message_counts)
         else:
-            for reader.data_start, reader.data_end in self._spans:
-                with suppress(*_DAMAGE):
-                    reader.meta_scan()
-                    counts.update(reader.statistics.channel_message_counts if reader.statistics else {})
+            counts = self._survey()
         self.connections: list[Connection] = [
             each._replace(msgcount=counts[each.id], msgtype=normalize_msgtype(each.msgtype))
             for each in reader.connections
@@ -75,6 +72,18 @@ class Mcap:
             with suppress(*_DAMAGE):
                 self._reader.read_index()
         return True
+
+    def _survey(self) -> Counter[int]:
+        """Find the connections, and count their messages, without a summary."""
+        reader, counts = self._reader, Counter[int]()
+        reader.connections.clear()
+        for reader.data_start, reader.data_end in self._spans:
+            try:
+                reader.meta_scan()
+                counts.update(reader.statistics.channel_message_counts if reader.statistics else {})
+            except _DAMAGE:
+                self.losses = [f"Part of {self._name} is damaged, or has a binary schema such as protobuf's."]
+        return counts
 
     def _find_spans(self) -> list[tuple[int, int]]:
         spans, start = [], len(MAGIC)

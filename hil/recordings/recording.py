@@ -16,15 +16,19 @@ from hil.recordings.frames import Frames, compose, planar
 from hil.recordings.route import Route, find_route, followed_frame
 from hil.recordings.selection import Mounting, Selection
 from hil.recordings.tables import BATCH, Tables
-from hil.recordings.timeline import SECOND, Timeline
+from hil.recordings.timeline import SECOND, Timeline, usual
 from hil.recordings.topics import ABOUT, Topics, listing
 from hil.state import INSTANT
-from hil.world.lidar import Mount
+from hil.world.lidar import Mount, Sensor
 
 # Of what hil's own recordings say about themselves.
 FORMAT = 1
 # A silence of this many periods is a gap.
 GAP = 2.5
+
+
+def _rate(period: float) -> float:
+    return min(float(f"{1 / period:.4g}"), 1000)
 
 
 class Recording:
@@ -98,7 +102,7 @@ class Recording:
             )
         stated = float(np.nan_to_num(scans["period"][0]))
         period = self.timeline.period or (stated if stated > 0 else 0.1)
-        rate = self.about.get("rate") or min(float(f"{1 / period:.4g}"), 1000)
+        rate = self.about.get("rate") or _rate(period)
         limits = (*selection.range, "") if selection.range else layout.find_limits(scans, rate, self._readings)
         least, most, reason = limits
         if reason:
@@ -149,6 +153,20 @@ class Recording:
         for others in (self.commands[:, 0], self.goals[:, 0], *([self.route.times] if self.route else [])):
             others -= start
         self._batches = self.scans["row"] // BATCH
+
+    @property
+    def distinct(self) -> Ints:
+        """The scans without repeats. One of hil's own recordings has a scan for each decision that used it."""
+        return np.flatnonzero(np.diff(self.times - self.ages, prepend=-np.inf) > 1e-6)
+
+    @property
+    def scanner(self) -> Sensor:
+        """`sensor` at the rate that it scanned, which in one of hil's own recordings is not that of the messages."""
+        intervals = np.diff((self.times - self.ages)[self.distinct])
+        if not (self.about and len(intervals)):
+            return self.sensor
+        lidar = self.sensor.lidar.model_copy(update={"rate": _rate(usual(intervals))})
+        return self.sensor.model_copy(update={"lidar": lidar})
 
     @property
     def gaps(self) -> Floats:

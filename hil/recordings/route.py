@@ -66,7 +66,10 @@ def find_route(
         return None
     rows, times, correction = timeline.place(table)
     values = np.empty((len(rows), 5))
-    values[:, :3], values[:, 3:] = table["pose"][rows], table["twist"][rows]
+    for column, recorded in enumerate([*table["pose"].T, *table["twist"].T]):
+        values[:, column] = recorded[rows]
+    # The largest thing in memory while a long recording loads.
+    del table, recorded, rows
     frame, child = followed_frame(topics, tables)
     if base and child and (offset := frames.between(child, base)) is not None and flattened(offset).any():
         # It follows some other part of the robot, whose velocity is not the base's either.

@@ -27,6 +27,10 @@ class Spool:
         except OSError as error:
             raise InputError(f"cannot write to {gettempdir()}: {error.strerror}. Set TMPDIR.") from error
 
+    @property
+    def rows(self) -> int:
+        return sum(shape[0] for *_, shape in self._places)
+
     def __len__(self) -> int:
         return len(self._places)
 

@@ -1,8 +1,8 @@
 """New recordings, written whole or not at all."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -88,24 +88,29 @@ class Publisher:
                 else writer.add_connection(topic, kind, typestore=store, offered_qos_profiles=[_LATCHED] * latched)
             )
         serialise = store.serialize_ros1 if self._ros1 else store.serialize_cdr
-        writer.write(self._connections[topic], time, serialise(_build(store, kind, message), kind))
+        writer.write(self._connections[topic], time, serialise(_builder(self._ros1, kind)(message), kind))
 
 
 def header(frame: str, time: int) -> dict[str, Any]:
     return {"frame_id": frame, "stamp": {"sec": time // 10**9, "nanosec": time % 10**9}}
 
 
-def _build(store: Typestore, kind: str, given: dict[str, Any]) -> object:
-    fields: Any = store.fielddefs[kind][1]
-    return store.types[kind](*(_field(store, node.name, detail, given.get(name)) for name, (node, detail) in fields))
+@cache
+def _builder(ros1: bool, kind: str) -> Callable[[Any], object]:
+    store = typestore(ros1)
+    described: Any = store.fielddefs[kind][1]
+    fields = [(name, *_field(ros1, node.name, detail)) for name, (node, detail) in described]
+    make: Any = store.types[kind]
+    return lambda given: make(*[convert(given[name]) if name in given else zero for name, convert, zero in fields])
 
 
-def _field(store: Typestore, node: str, detail: Any, value: Any) -> Any:
+def _field(ros1: bool, node: str, detail: Any) -> tuple[Callable[[Any], object], object]:
+    """What makes the field from a value that is given, and what it is otherwise."""
     if node == "NAME":
-        return _build(store, detail, value or {})
+        return _builder(ros1, detail), _builder(ros1, detail)({})
     if node == "BASE":
-        return ("" if detail[0] == "string" else 0) if value is None else value
+        return (lambda value: value), "" if detail[0] == "string" else 0
     (inner, item), length = detail
     if inner.name == "NAME":
-        return [_build(store, item, each) for each in value or ()]
-    return np.zeros(length * (node == "ARRAY"), item[0]) if value is None else np.ascontiguousarray(value, item[0])
+        return (lambda values: list(map(_builder(ros1, item), values))), []
+    return partial(np.ascontiguousarray, dtype=item[0]), np.zeros(length * (node == "ARRAY"), item[0])

@@ -74,7 +74,7 @@ def _surveyed(bag: Path, needed: _Needed) -> Path:
         "misfit": survey.misfit,
         "matched": survey.matched,
         "notes": recording.notes,
-        "sensor": recording.sensor.model_dump(),
+        "sensor": recording.scanner.model_dump(),
         "duration": recording.times[-1],
         "route": np.column_stack([survey.poses, room[tuple(cells.clip(0, np.subtract(room.shape, 1)).T)]]).tolist(),
     }

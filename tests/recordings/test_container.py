@@ -173,6 +173,16 @@ def test_a_custom_type_without_a_definition_is_passed_over(tmp_path, storage):
     holds_the_drive(Recording(tmp_path / "run"))
 
 
+def test_ros1_messages_in_mcap_are_read(tmp_path):
+    with rosbag1.Reader(write(tmp_path / "run.bag", drive())) as reader, creating(tmp_path / "run.mcap") as writer:
+        for each in reader.connections:
+            kind = each.msgtype.replace("/msg", "")
+            writer.add_connection(each.topic, kind, msgdef="", rihs01="none", serialization_format="ros1")
+        for each, time, data in reader.messages():
+            writer.write(writer.connections[each.id], time, data)
+    holds_the_drive(Recording(tmp_path / "run.mcap"))
+
+
 def test_big_endian_messages_are_read(tmp_path):
     store = get_typestore(Stores.ROS2_HUMBLE)
     with rosbag2.Reader(write(tmp_path / "little.mcap", drive())) as reader, creating(tmp_path / "big.mcap") as writer:
@@ -236,7 +246,7 @@ def test_what_is_no_recording_is_refused_with_its_cause(tmp_path, content, messa
 def test_a_folder_with_none_or_several_recordings_is_refused(tmp_path):
     with pytest.raises(InputError, match="holds no recording"):
         Recording(tmp_path)
-    for name in ("monday.mcap", "friday.mcap"):
+    for name in ("trial_1.mcap", "trial_2.mcap"):
         write(tmp_path / name, scans(1))
-    with pytest.raises(InputError, match=r"several recordings: friday\.mcap, monday\.mcap"):
+    with pytest.raises(InputError, match=r"folder of recordings: trial_1\.mcap, trial_2\.mcap"):
         Recording(tmp_path)

@@ -51,6 +51,12 @@ def test_what_was_injected_into_a_cluttered_place_comes_back_as_a_scenarios_faul
     assert not fitted
 
 
+def test_scans_that_served_several_decisions_are_not_taken_for_losses(hil):
+    hil("run", "corridor", "--episode", 0, "--set", "control.rate=10", "--set", "task.time_limit=4", "--record", "all")
+    found = hil("bag", "fit", "runs/recordings/corridor-0000.mcap", "--json").json
+    assert (found["scans"], found["rate"], found["loss"]) == (20, 5, 0)
+
+
 def test_what_a_recording_does_not_show_is_said_and_not_guessed(hil, tmp_path):
     assert (
         "does not show: sigma, dropout."
