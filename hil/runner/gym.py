@@ -35,7 +35,7 @@ class _Slots:
     """What the single and the vector environment share."""
 
     def __init__(self, scenario: str | Path, on: str | None, overrides: Overrides, count: int, options: Info) -> None:
-        loaded = load(scenario, overrides).scenario
+        loaded = load(scenario, overrides).scenario.for_training()
         on = on or loaded.rig
         if not rig_type(on).closed_loop:
             raise InputError("a recording does not respond to actions, so it cannot be an environment.")

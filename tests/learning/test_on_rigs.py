@@ -68,4 +68,4 @@ def test_on_a_robot_slow_updates_cost_no_deadline_and_the_wheels_stop_between_ep
     assert 20 < result["updates"] < 100
     # The budget ended in mid-episode, at speed, and the last that the base heard before the pause was a stop.
     assert episodes[-1]["outcome"] == "interrupted"
-    assert [each for each in witness.since() if each[0] < ended + 0.2][-1][1:] == (0, 0)
+    assert [each for each in witness.since() if each[0] < ended + 0.1][-1][1:] == (0, 0)

@@ -25,3 +25,10 @@ def test_a_study_that_cannot_run_is_refused_before_any_job(tmp_path):
     with pytest.raises(InputError, match="no timing for edged3"):
         study(tmp_path / "out", algos=["td3", "edged3"], profile="raspberry_pi_3b", overrides=[])
     assert not (tmp_path / "out").exists()
+
+
+def test_by_default_the_study_covers_every_task(cli):
+    done = cli("study", "thesis", "--out", "out", "--set", "task.goal.radius=0.2")
+    assert done.returncode == 2
+    # The first task has a goal, so it is the second that objects.
+    assert 'unknown key "goal"' in done.stderr

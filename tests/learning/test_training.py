@@ -172,6 +172,14 @@ def test_a_time_limit_is_not_terminal_in_the_buffer_but_a_collision_is(brief, tm
     assert terminal == outcomes.count("collision")
 
 
+def test_a_training_task_is_what_is_played_and_the_task_is_what_judges(brief, tmp_path):
+    result = brief(steps=40, overrides=["training_task={kind: roam, start: {y: -0.65}, time_limit: 1s}"])
+    assert max(float(row["time"]) for row in rows(tmp_path / "out/training.csv")) == pytest.approx(1)
+    assert max(episode.time for episode in result.episodes) > 1
+    with pytest.raises(InputError, match="its training_task is for a goal"):
+        brief("other", overrides=["training_task={kind: goal, start: {y: -0.6}, goal: {at: [0, 0.6]}, time_limit: 9}"])
+
+
 def test_a_budget_in_episodes_is_met_exactly(brief, tmp_path):
     brief(scenario="path_following", recipe="faithful", steps=None, overrides=["recipe.budget.episodes=7"])
     assert [int(row["episode"]) for row in rows(tmp_path / "out/training.csv")] == list(range(7))

@@ -24,6 +24,8 @@ def evaluate(rollout: Rollout, policy: Policy, rig: str, seed: int, count: int) 
     contracts = {
         name: each for name, each in contracts.items() if each.applies_to(rig) and not (each.timed or each.judged_by)
     }
+    # A training task may give a contract nothing to measure.
+    contracts = {name: each for name, each in contracts.items() if not each.refusal(loop.task)}
     for name, contract in contracts.items():
         if isinstance(contract, Custom):
             measure = contract.load()

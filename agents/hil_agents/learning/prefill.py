@@ -73,7 +73,7 @@ def transitions(path: str, job: Resolved) -> Singles:
     """At the scenario's control rate. The recording has its own faults, so the scenario's are left out."""
     from hil.recordings.recording import Recording
 
-    scenario = job.loaded.scenario
+    scenario = job.loaded.scenario.for_training()
     period = 1 / (scenario.control.rate or scenario.robot.lidar.rate)
     control = scenario.control.model_copy(update={"rate": 1 / period, "compute": 0.0})
     scenario = scenario.model_copy(update={"faults": {}, "control": control})

@@ -20,7 +20,7 @@ from hil_agents.policies.policy import Policy
 
 _WAYS = ("inside", "beside")
 # The parts of a scenario that decide what is learnt.
-_SHAPING = {"robot", "world", "task", "control", "faults"}
+_SHAPING = {"robot", "world", "task", "training_task", "control", "faults"}
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,8 @@ class Resolved:
                 f"over. Use --algo {self.start.card.algo}."
             )
         self.recipe_name = request.recipe or (self.start.card.recipe if self.start else "tuned")
-        run = {"task": scenario.task.kind, "algo": request.algo, "rig": request.stands_for or self.rig}
+        task = scenario.training_task or scenario.task
+        run = {"task": task.kind, "algo": request.algo, "rig": request.stands_for or self.rig}
         run["start"] = "policy" if self.start else "scratch"
         self.recipe = recipe.load(
             self.recipe_name, run, [each for each in request.overrides if each.startswith(PREFIX)]

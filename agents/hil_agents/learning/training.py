@@ -76,13 +76,17 @@ def train(
 def learn(job: Resolved, out: Path, resume: bool = False, bar: Report | None = None, tell: bool = False) -> Progress:
     """The training alone, without the closing verdict."""
     begun = _earlier(job, out, resume)
-    scenario, recipe, options = job.loaded.scenario, job.recipe, job.request.options
+    scenario, recipe, options = job.loaded.scenario.for_training(), job.recipe, job.request.options
     # Before the rig is opened, so that a bad recording is found before a robot is armed.
     recorded = [prefill.transitions(path, job) for path in job.request.prefill if not begun]
     with ExitStack() as stack:
         loop = stack.enter_context(open_loop(scenario, job.on, recipe.slots, options))
         begun = begun or _fresh(job, loop)
         layout, owner = begun.progress.card.layout, job.start.name if job.start else str(out)
+        if scenario.training_task:
+            # The verdict must be able to run what is learnt.
+            with open_loop(job.loaded.scenario, "sim", 1) as judged:
+                layout.reader(judged, "a policy for its training_task")
         playing = judging = Rollout(loop, layout, recipe.reward, owner)
         if loop.rig.vectorised:
             wide = stack.enter_context(open_loop(scenario, job.on, recipe.evaluation_episodes, options))

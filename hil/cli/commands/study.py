@@ -33,7 +33,14 @@ def thesis(
     settings = {"recipe": recipe, "learn": learn, "profile": profile, "steps": steps, "overrides": overrides or []}
     with searching("jobs") as progress:
         cells, sections = provided("study")(
-            out, tasks=tasks, algos=algos, seeds=seeds, workers=workers, ray=ray, progress=progress, **settings
+            out,
+            tasks=tasks or (),
+            algos=algos or (),
+            seeds=seeds,
+            workers=workers,
+            ray=ray,
+            progress=progress,
+            **settings,
         )
     folder.write(out, [], sections)
     for section in sections:
