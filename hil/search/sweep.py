@@ -79,7 +79,7 @@ class Sweep:
             raise InputError("a sweep runs jobs side by side and unattended, so it needs a simulator or a recording.")
         refuse_unmeasurable(run.scenario.contracts, run.scenario.task_or_roam, run.rig)
         data = portable(loaded.document.data, Path.cwd())
-        named = [*data.get("world", {}).values(), run.target.partition(":")[2], (self.training or {}).get("start")]
+        named = [*data.get("world", {}).values(), run.target.partition(":")[2], *(self.training or {}).values()]
         named += [each["metric"].rpartition(":")[0] for each in data.get("contracts", {}).values() if "metric" in each]
         code = ""
         if self.training is None:

@@ -75,10 +75,10 @@ def test_the_player_shows_true_and_faulted_scans_and_plays(browser, wall, tmp_pa
     page.get_by_role("button", name=str(second.index), exact=True).click()
     assert page.inner_text(".player h3").startswith(f"Episode {second.index}:")
     page.locator(".player input").fill("0")
-    assert page.inner_text(".readout").startswith("0.00 s  ·  command 0.50 m/s")
+    assert page.inner_text(".readout").startswith("0.00 s · command 0.50 m/s")
     page.select_option(".player select", "16")
     page.click(".play")
-    page.locator(".readout", has_text="least clearance 0.000 m").wait_for()
+    page.locator(".readout", has_text="least gap 0.000 m").wait_for()
     assert page.inner_text(".play") == "Play"
     assert troubles == []
 

@@ -102,9 +102,9 @@ class Player {
       `${show(TIME)} s`,
       `command ${show(LINEAR)} m/s, ${show(ANGULAR)} rad/s`,
       frame[HEIGHT] > 0 && `height ${show(HEIGHT)} m`,
-      frame[CLEARANCE] >= 0 && `least clearance ${show(CLEARANCE, 3)} m`,
+      frame[CLEARANCE] >= 0 && `least gap ${show(CLEARANCE, 3)} m`,
       frame[SCAN_AGE] >= 0 && `scan age ${frame[SCAN_AGE]} ms`,
-    ].filter(Boolean).join("  ·  ");
+    ].filter(Boolean).join(" · ");
   }
 
   dots(view, ranges, [x, y, yaw], name, pixels) {
