@@ -3,7 +3,7 @@
 import os
 import pkgutil
 import time
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,15 +12,14 @@ import numpy as np
 
 from hil.chance import Chance
 from hil.episode import Episode
-from hil.errors import HilError, InputError, RigError
+from hil.errors import HilError, InputError
 from hil.rigs import rig_name, rig_type
 from hil.runner import record
 from hil.runner.agent import Agent, load_agent
-from hil.runner.bench import BATCH, driving, open_loop, play, slots_for
-from hil.runner.drivers import MAX_HANGS
+from hil.runner.bench import BATCH, open_loop, slots_for
 from hil.runner.loop import Loop, Watcher
+from hil.runner.ordering import in_order
 from hil.scenario.loading import IN_MEMORY, Loaded, Overrides, load
-from hil.state import Outcome
 from hil.verdict.contract import Evidence, Finding
 from hil.verdict.custom import Custom
 from hil.verdict.result import Result, all_alike, counted, judge
@@ -45,13 +44,18 @@ def run(
     seed: int = 0,
     set: Overrides = (),
     episode: int | None = None,
-    **options: Any,
+    arm: bool = False,
+    resume: str | Path | None = None,
+    excuse: str | None = None,
+    out: str | Path | None = None,
 ) -> Result:
-    """Judge an agent against a scenario. The arguments are those of `hil run`.
+    """Judge an agent against a scenario.
 
+    The arguments are those of `hil run`, but `out` only says where a live run keeps its record.
     Bad input raises InputError. A failed rig gives a result whose verdict is "error".
     """
     loaded = scenario.overridden(set) if isinstance(scenario, Loaded) else load(scenario, set)
+    options = {"arm": arm, "resume": resume, "excuse": excuse, "out": out}
     result = Run(loaded, agent, on, episodes, seed, episode, options).execute()
     if result.error_status == INTERRUPTED:
         # A script that runs one scenario after another must stop too.
@@ -123,17 +127,24 @@ class Run:
                     self._acceptance.abandon()
                 raise
             result.error, result.error_status = str(error), error.exit_status
+        self._conclude(result, agent, sequential, supplied)
+        if self._acceptance:
+            self._acceptance.close()
+        result.wall_time = time.perf_counter() - began
+        return result
+
+    def _conclude(self, result: Result, agent: Agent, sequential: bool, supplied: Mapping[str, Finding]) -> None:
         result.episodes.sort(key=lambda each: each.index)
         for watcher in self.watchers:
             watcher.conclude(result)
         episodes = counted(result.episodes)
-        repeats = kind.closed_loop and all_alike(episodes)
+        repeats = rig_type(self.rig).closed_loop and all_alike(episodes)
         if repeats:
             result.notes.append(
                 f"All {len(episodes)} episodes are one deterministic episode repeated, which says nothing about "
                 "any other. Give the start a range, or add a random fault."
             )
-        contracts = with_implied(scenario.contracts, self.rig, self._period)
+        contracts = with_implied(self.scenario.contracts, self.rig, self._period)
         if all(each.timed for each in contracts.values() if each.applies_to(self.rig)):
             result.notes.append("The verdict is on timing only.")
         result.contracts = judge(contracts, self.rig, Evidence(episodes, sequential, repeats), not result.error)
@@ -142,10 +153,6 @@ class Run:
         result.record = record.record(self.loaded, agent, self._period, sequential)
         if self._loop:
             result.record["scene"], self._loop = record.scene(self._loop, result), None
-        if self._acceptance:
-            self._acceptance.close()
-        result.wall_time = time.perf_counter() - began
-        return result
 
     def _accept(self, result: Result, agent: Agent, count: int, sequential: bool) -> "Acceptance":
         """A live run keeps a record as it goes, and may go on from one."""
@@ -182,9 +189,9 @@ class Run:
                 from hil.runner.review import Review
 
                 review = Review(loop, self.seed, left.tolist())
-            episodes = self._in_order(loop, agent, left, result)
+            episodes = in_order(loop, agent, self.target, Chance.of(self.seed, left), result.notes)
             try:
-                for episode in episodes:
+                for episode, unbroken in episodes:
                     episode.metrics |= {name: measure(episode) for name, measure in metrics.items()}
                     room -= 0 if episode.trace is None else episode.trace.nbytes
                     # A copy, since the trace is a view that would keep its whole batch in memory.
@@ -194,7 +201,7 @@ class Run:
                         self._acceptance.save()
                     if self.progress:
                         self.progress(len(result.episodes), len(indices))
-                    if stopping and not self._failing and stopping.settled_by(episode):
+                    if stopping and unbroken and stopping.settled_by(episode):
                         break
             finally:
                 episodes.close()
@@ -202,35 +209,6 @@ class Run:
                 result.extras |= loop.rig.extras
         if review:
             review.conclude(result, self.load_agent)
-
-    def _in_order(
-        self, loop: Loop, agent: Agent, indices: np.ndarray, result: Result
-    ) -> Generator[Episode, None, None]:
-        """By index, so that where a run stops does not depend on which episodes happened to end first."""
-        waiting: dict[int, Episode] = {}
-        order = iter(indices.tolist())
-        wanted, failure = next(order, None), None
-        self._failing = False
-        try:
-            with driving(loop, agent, self.target) as driver:
-                for episode in play(driver, Chance.of(self.seed, indices)):
-                    waiting[episode.index] = episode
-                    while wanted in waiting:
-                        yield waiting.pop(wanted)
-                        wanted = next(order, None)
-                if driver.hangs >= MAX_HANGS and wanted is not None:
-                    result.notes.append(f"Stopped early: the agent hung {driver.hangs} times.")
-        except (HilError, KeyboardInterrupt) as error:
-            failure = error
-            if isinstance(error, RigError):
-                loop.abandon(Outcome.RIG_ERROR, str(error).partition("\n")[0])
-            elif loop.rig.real_time:
-                loop.abandon(Outcome.INTERRUPTED, str(error).partition("\n")[0] or "stopped by a signal")
-            waiting |= {episode.index: episode for episode in loop.collect()}
-        self._failing = True
-        yield from waiting.values()
-        if failure:
-            raise failure
 
     def _command(self, agent: Agent) -> list[str]:
         if self.loaded.source == IN_MEMORY or "<" in agent.name or agent.name.startswith("__main__:"):
