@@ -23,6 +23,7 @@ from hil.recordings.writing import Publisher, creating, header
 
 ROUNDS = 3
 FAULTS = "faults={lidar_noise: {sigma: 2cm}, lidar_dropout: {probability: 5%}, scan_latency: {delay: 100ms}}"
+ODOMETRY_FAULTS = "faults={odometry_drift: {sigma: 1cm}, odometry_latency: {delay: 100ms}}"
 ROSBAG = """
 import sys, time, rosbag
 start = time.perf_counter()
@@ -77,8 +78,8 @@ def with_rosbag(path: Path) -> float:
     return float(subprocess.check_output(["/usr/bin/python3", "-c", ROSBAG, path]))
 
 
-def replay(path: Path) -> None:
-    assert hil.run({"contracts": {"decision_latency": {"at_most": 0.2}}}, act, f"bag:{path}", set=[FAULTS])
+def replay(path: Path, faults: str) -> None:
+    assert hil.run({"contracts": {"decision_latency": {"at_most": 0.2}}}, act, f"bag:{path}", set=[faults])
 
 
 def command(path: Path) -> tuple[float, float]:
@@ -103,7 +104,8 @@ def main(folder: Path) -> None:
         "load .bag, rosbag": partial(with_rosbag, bag),
         "load .mcap, hil": partial(timed, with_hil, mcap),
         "load .mcap, rosbags": partial(timed, with_rosbags, mcap),
-        "hil.run, 1 h": partial(timed, replay, bag),
+        "hil.run, 1 h": partial(timed, replay, bag, FAULTS),
+        "hil.run, 1 h, odometry": partial(timed, replay, bag, ODOMETRY_FAULTS),
     }
     # The first round compiles, and is dropped.
     rounds = [{name: measure() for name, measure in contenders.items()} for _ in range(ROUNDS + 1)][1:]
