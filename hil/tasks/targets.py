@@ -94,8 +94,8 @@ class TargetReferee(Referee):
 
     def features(self, obs: Batch) -> Floats:
         if self._task.features == "ranges":
-            parts = [obs.ranges[:, self.sampled], obs.last_command, *[obs.last_climb] * self._climbs, obs.goal]
-            features = np.column_stack(parts)
+            ranges, climb = obs.ranges[:, self.sampled].astype(float), [obs.last_climb] * self._climbs
+            features = np.column_stack([ranges, obs.last_command, *climb, obs.goal])
         else:
             features = _features(obs.pose, obs.velocity, obs.goal, self._centres)
         return np.column_stack([features, obs.elevation]) if self._climbs else features
