@@ -7,9 +7,12 @@ that never stops, and `hil guard`. Each worker has a network namespace of its ow
 """
 
 import argparse
+import importlib
 import json
 import math
+import os
 import random
+import signal
 import statistics
 import subprocess
 import sys
@@ -19,23 +22,57 @@ from tempfile import TemporaryDirectory
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+import hil
+from hil import cli
 from tests.ros.lab import Lab
-from tests.ros.mishaps import LASTING, MISHAPS, NEEDS_GUARD_ON_ROBOT, Range
+from tests.ros.mishaps import MISHAPS, NEEDS_GUARD_ON_ROBOT, SCENARIO, Range
 
 LIMIT = 0.5
 UNGUARDED = "base that never stops"
 ISOLATED = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
 
+# After these everything is started again. ROS 2 lists a killed node for 20 s.
+LASTING = ((1, "dead master"), (2, "killed guard on the robot"))
+
+
+class Forked(subprocess.Popen):
+    """The `hil` command in a process of its own, spared the imports that would be most of a try's cost."""
+
+    def _execute_child(self, arguments, *_):
+        self.pid, self._child_created = os.fork(), True
+        if self.pid:
+            return
+        os.setsid()
+        os.chdir(self._cwd)
+        os.environ |= self._env
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        for descriptor in (1, 2):
+            os.dup2(self._log.fileno(), descriptor)
+        sys.argv, status = arguments[2:], 4
+        try:
+            cli.main()
+        except SystemExit as end:
+            status = end.code or 0
+        finally:
+            sys.stdout.flush()
+            os._exit(status)
+
+    def __init__(self, arguments, *, stdout, env, cwd, **_):
+        self._log, self._env, self._cwd = stdout, env, cwd
+        super().__init__(arguments)
+
+
 def tries(version, mishap, count):
     """For each try the seconds until zero, and whether the run ended as it should."""
     while count:
         with TemporaryDirectory() as folder, Lab(version, folder) as lab:
+            lab.launch = Forked
             if mishap == "cut link":
                 lab.split()
             guarded = mishap != UNGUARDED and (version == 2 or mishap in NEEDS_GUARD_ON_ROBOT)
             place = Range(lab, never_stops=guarded or mishap == UNGUARDED, guarded=guarded)
-            for _ in range(1 if mishap in LASTING else count):
+            for _ in range(1 if (version, mishap) in LASTING else count):
                 count -= 1
                 if mishap == UNGUARDED:
                     run = place.run()
@@ -80,6 +117,9 @@ def main():
     parser.add_argument("--worker", action="store_true", help=argparse.SUPPRESS)
     given = parser.parse_args()
     if given.worker:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        hil.run(SCENARIO)
+        importlib.import_module("hil.runner.acceptance")
         return print(json.dumps(list(tries(given.ros[0], given.mishap[0], given.tries))))
     cases = [(version, mishap) for version in given.ros or (1, 2) for mishap in given.mishap or [*MISHAPS, UNGUARDED]]
     return sum(soak(*case, given.tries, given.workers) for case in cases if case != (2, "dead master")) > 0

@@ -38,13 +38,11 @@ def until(condition, seconds=60, what="the condition"):
 
 
 class Program:
-    def __init__(self, command, log, **options):
+    def __init__(self, command, log, launch=subprocess.Popen, **options):
         self.log = log
         options = {"stdin": subprocess.DEVNULL} | options
         with log.open("wb") as file:
-            self.process = subprocess.Popen(
-                list(map(str, command)), stdout=file, stderr=file, start_new_session=True, **options
-            )
+            self.process = launch(list(map(str, command)), stdout=file, stderr=file, start_new_session=True, **options)
 
     @property
     def output(self):
@@ -70,7 +68,7 @@ class Program:
         for number in (signal.SIGCONT, signal.SIGTERM):
             self.process.send_signal(number)
         with suppress(subprocess.TimeoutExpired):
-            self.process.wait(5)
+            self.process.wait(1.5)
         self.process.kill()
         self.process.wait()
 
@@ -94,11 +92,15 @@ class Lab(ExitStack):
         # What a command that runs on the robot begins with, and what is different there.
         self.aboard, self.env_aboard = [], {}
         self.master = None
+        # What starts hil itself, with the arguments of Popen.
+        self.launch = subprocess.Popen
 
     def start(self, *command, aboard=False, **options):
         env = os.environ | self.env | (self.env_aboard if aboard else {})
         log = self.folder / f"{next(_numbers)}.log"
-        program = Program([*self.aboard * aboard, *command], log, env=env, cwd=self.folder, **options)
+        command = [*self.aboard * aboard, *command]
+        launch = self.launch if command[: len(HIL)] == HIL else subprocess.Popen
+        program = Program(command, log, launch, env=env, cwd=self.folder, **options)
         self.callback(program.stop)
         return program
 
@@ -120,13 +122,16 @@ class Lab(ExitStack):
         _ip([], "address add 192.0.2.1/24 dev lab")
         _ip(self.aboard, "link set lo up", "address add 192.0.2.2/24 dev robot", "link set robot up")
         _ip(self.aboard, "route add 224.0.0.0/4 dev robot")
-        _ip([], "link set lab up", "route add 224.0.0.0/4 dev lab")
+        self.mend()
         self.env |= {"ROS_MASTER_URI": f"http://192.0.2.1:{self.port}", "ROS_IP": "192.0.2.1"}
         self.env["ROS_HOSTNAME"] = "192.0.2.1"
         self.env_aboard = {"ROS_IP": "192.0.2.2", "ROS_HOSTNAME": "192.0.2.2"}
 
     def cut(self):
         _ip([], "link set lab down")
+
+    def mend(self):
+        _ip([], "link set lab up", "route add 224.0.0.0/4 dev lab")
 
     def serve(self, scenario, *options):
         self.start_master()

@@ -28,8 +28,6 @@ MISHAPS = {
     "killed guard on the robot": 3,
     "cut link": 3,
 }
-# After these the robot's side has to be started again.
-LASTING = ("dead master", "killed guard on the robot", "cut link")
 NEEDS_GUARD_ON_ROBOT = ("killed guard on the robot", "cut link")
 
 
@@ -57,8 +55,9 @@ class Range:
         if mishap == "hang":
             run.process.kill()
         run.wait()
-        heard = self.witness.since(began)
+        # After the repair, since what was held up in a cut link must not start the robot again.
         self._repair(mishap)
+        heard = self.witness.since(began)
         moving = [index for index, (_, linear, angular) in enumerate(heard) if linear or angular][-1]
         assert heard[moving][0] > moment - 0.2, f"the robot had stopped before the mishap\n{run.output}"
         return (heard[moving + 1][0] - moment if moving + 1 < len(heard) else float("inf")), run
@@ -89,3 +88,8 @@ class Range:
             (self.lab.folder / name).unlink(missing_ok=True)
         if mishap == "silent scan":
             self.stand_in.process.send_signal(signal.SIGUSR1)
+        elif mishap == "cut link":
+            self.lab.mend()
+            time.sleep(1)
+        elif mishap == "killed guard on the robot" and self.lab.version == 1:
+            self.guard = self.lab.guard()
