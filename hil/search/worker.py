@@ -45,6 +45,8 @@ def serve() -> NoReturn:
 def _work(order: Order) -> None:
     folder = Path(order.folder)
     folder.mkdir(parents=True, exist_ok=True)
+    # A Ray worker blocks SIGINT, and its children inherit that.
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
     signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=_follow, args=(os.dup(0),), daemon=True).start()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

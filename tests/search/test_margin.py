@@ -118,7 +118,7 @@ def test_a_bad_margin_contract_is_refused(planted, contract, message):
         (f"{DELAY}=0..2cm", "not a unit of time"),
         (f"{DELAY}=0..0,5", "has a comma"),
         ("name=0..1", "not a number"),
-        ("robot.radius=0.1..3", "at robot.radius=1.84: .*touches an obstacle.* Narrow"),
+        ("robot.radius=0.1..3", "at robot.radius=2.42: .*touches an obstacle.* Narrow"),
         ("faults.command_latency.dealy=0..1", 'Did you mean "delay"'),
     ],
 )

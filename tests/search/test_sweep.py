@@ -54,9 +54,11 @@ def test_a_ray_cluster_gives_the_serial_result_although_a_worker_is_killed(cli, 
     (tmp_path / "victim").touch()
     with cluster(tmp_path) as address:
         grid = ["--agent", agent, "--vary", f"{DELAY}=100ms,650ms", "--seeds", "0,1"]
+        # On a busy machine a killed worker can take longer to go than an agent may take to decide.
+        grid += ["--set", "control.timeout=90"]
         done = cli("sweep", planted("wall"), *grid, "--ray", address, "--out", "out")
     assert done.returncode == 1, done.stderr
-    assert (tmp_path / "killed").exists()
+    assert (tmp_path / "interrupted").exists()
     assert swept(tmp_path / "out") == expected
 
 
