@@ -78,6 +78,13 @@ class TestGazebo(Conformance):
         drive(rig, 0, 0, 0.5)
         assert row["pose"][0] == pytest.approx(0.2 * 0.507, abs=1e-4)
 
+    @pytest.mark.parametrize("command", [(0, 0.4), (0.11, 0)])
+    def test_a_robot_that_stopped_inside_a_physics_step_reports_no_velocity(self, rig, command):
+        row = self.begin(rig)
+        drive(rig, *command, 1 / 3)
+        drive(rig, 0, 0, 0.3)
+        assert row["velocity"] == pytest.approx([0, 0], abs=1e-6)
+
     def test_500_resets_leave_no_stale_scan_and_no_growth_in_memory(self, rig):
         random, megabytes = np.random.default_rng(0), []
         for count in range(550):

@@ -66,6 +66,9 @@ class Slot:
         overlaps = (gaps[:count] <= 0).nonzero()[0]
         count = int(overlaps[0]) + 1 if len(overlaps) else count
         for state in track[:count]:
+            if state[:_LINEAR] == self._last[:_LINEAR]:
+                # Gazebo updates a body's velocity only in a step that moves it.
+                state[_LINEAR:_WHEELS] = _STILL
             self._distance += math.hypot(*(state[axis] - self._last[axis] for axis in (0, 1, _HEIGHT)))
             self._odometry = arc(*self._odometry, *self._sensed(state, self._pace.gazebo_step))
             self._last = state
