@@ -5,7 +5,7 @@ import numpy as np
 from hil import units
 from hil.report.section import Chart, Section, Series
 from hil.report.topics.scale import Scale
-from hil.search.compare import Comparison, Measure
+from hil.search.compare import LEVEL, Comparison, Measure
 
 _WORDS = {"worse": "worse", "better": "better", "same": "no change shown", "shown": "not judged"}
 
@@ -42,7 +42,7 @@ def _row(measure: dict[str, Any]) -> list[str]:
         f"{show('low', True)} to {show('high', True)}",
         "" if measure["effect"] is None else f"{measure['effect']:+.2f}",
         "<0.001" if measure["p"] < 0.001 else f"{measure['p']:.2g}",
-        _WORDS[measure["change"]],
+        "within tolerance" if measure["change"] == "same" and measure["p"] <= LEVEL else _WORDS[measure["change"]],
     ]
 
 
