@@ -79,6 +79,8 @@ def driving(loop: Loop, agent: Agent, on: str) -> Iterator[Driver]:
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
         stack.callback(agent.call_hook, "close")
+        # Features are worked out when an agent first asks; compiling them then would count as its time.
+        loop.referee.features(loop.observe(0).as_batch())
         agent.call_hook("prepare", loop)
         stack.enter_context(watchdog.watching())
         if agent.batched:

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from hil.arrays import Flags, Floats, Ints, Ranges, Records, kernel
 from hil.chance import Chance
-from hil.observation import DISTANCE, ELEVATION, HEIGHT, Batch
+from hil.observation import ANGULAR, BEARING, DISTANCE, ELEVATION, HEIGHT, LINEAR, Batch, X, Y
 from hil.state import INSTANT, Outcome
 from hil.tasks.referee import Referee, Stage, conclude, point_at
 from hil.tasks.task import SOLID, Opening, Task
@@ -97,7 +97,7 @@ class TargetReferee(Referee):
             ranges, climb = obs.ranges[:, self.sampled].astype(float), [obs.last_climb] * self._climbs
             features = np.column_stack([ranges, obs.last_command, *climb, obs.goal])
         else:
-            features = _features(obs.pose, obs.velocity, obs.goal, self._centres)
+            features = _features(obs.seen, self._centres)
         return np.column_stack([features, obs.elevation]) if self._climbs else features
 
     def rewards(self, before: Records) -> Floats:
@@ -153,14 +153,15 @@ def _aim(seen: Floats, marks: Records, targets: Floats) -> None:
 
 
 @kernel
-def _features(pose: Floats, velocity: Floats, goal: Floats, centres: Floats) -> Floats:
-    out = np.empty((len(pose), 6))
-    for row in range(len(pose)):
-        error, speed = -goal[row, 1], velocity[row, 0]
+def _features(seen: Floats, centres: Floats) -> Floats:
+    out = np.empty((len(seen), 6))
+    for row in range(len(seen)):
+        view = seen[row]
+        error, speed = -view[BEARING], view[LINEAR]
         obstacle = math.inf if len(centres) else 0.0
         for centre in range(len(centres)):
-            obstacle = min(obstacle, math.hypot(centres[centre, 0] - pose[row, 0], centres[centre, 1] - pose[row, 1]))
-        out[row, 0], out[row, 1] = goal[row, 0], error
+            obstacle = min(obstacle, math.hypot(centres[centre, 0] - view[X], centres[centre, 1] - view[Y]))
+        out[row, 0], out[row, 1] = view[DISTANCE], error
         out[row, 2], out[row, 3] = speed * math.cos(error), speed * math.sin(error)
-        out[row, 4], out[row, 5] = velocity[row, 1], obstacle
+        out[row, 4], out[row, 5] = view[ANGULAR], obstacle
     return out

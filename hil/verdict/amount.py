@@ -54,7 +54,10 @@ class Amount(Contract):
         excess = limit - value if side == "at_least" else value - limit
         # Rounding must not fail an episode that lasts exactly as long as the limit.
         holds = excess <= 1e-9 * abs(limit)
-        sentence = f"{self.statistic} {self.show(value)}{among}; {self.needs()}"
+        # A miss that the rounding hides would read as a contradiction.
+        hidden = not holds and self.show(value) == self.show(limit)
+        missed = f", off by {self.show(excess)}" * hidden
+        sentence = f"{self.statistic} {self.show(value)}{among}{missed}; {self.needs()}"
         culprit = None if holds else int(owners[extreme])
         return Finding(name, "pass" if holds else "fail", sentence, value, episode=culprit)
 

@@ -43,6 +43,10 @@ def test_the_statistic_is_selectable_and_printed(finding, statistic, value):
     assert found.sentence.startswith(statistic)
 
 
+def test_a_narrow_miss_says_by_how_much(finding):
+    assert "mean 0.5 m over 4 successes, off by 1e-05 m;" in finding({"distance": {"at_most": 0.49999}}).sentence
+
+
 def test_both_limits_must_hold(finding):
     verdicts = [
         finding({"distance": {"at_least": low, "at_most": high}}).verdict for low, high in ((0, 1), (0.6, 1), (0, 0.4))
