@@ -58,9 +58,11 @@ class Graph:
         self._node.send("publish", {"/clock": now})
 
     def aim(self, obs: Observation, now: float, again: bool = False) -> None:
-        """Publish the goal if it has changed: the next waypoint, or the end of the path."""
+        """Publish the goal if it has changed: the next waypoint, the end of the path, or a recording's own."""
         referee = self._loop.referee
-        if (targets := getattr(referee, "targets", None)) is not None:
+        if (goals := self._loop.rig.goals) is not None:
+            x, y = goals[0].tolist()
+        elif (targets := getattr(referee, "targets", None)) is not None:
             x, y = targets[0, min(referee.marks["cursor"][0], targets.shape[1] - 1), :2].tolist()
         elif (line := getattr(referee, "line", None)) is not None:
             x, y = line[-1, :2].tolist()

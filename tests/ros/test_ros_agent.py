@@ -6,19 +6,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from ruamel.yaml import YAML
 
 import hil
 from hil.ros.grid import as_grid
 from hil.world.description import World
 from hil.world.geometry import Geometry
-from tests.ros.lab import node_agent, until
+from tests.ros.lab import NODES, node_agent, until
 
-TOUR = {
-    "world": {"walls": [[-1, -1], [2, -1], [2, 2], [-1, 2]]},
-    "task": {"kind": "waypoints", "start": {"yaw": [-1, 1]}, "waypoints": [[0.8, 0], [0.8, 0.8]], "time_limit": 20},
-    "episodes": 2,
-    "contracts": {"success_rate": {"at_least": 1, "confidence": "none"}, "decision_latency": {"at_most": 1}},
-}
+TOUR = YAML(typ="safe").load(NODES / "tour.yaml")
 
 # Says what it finds on its graph, and dies in its second episode.
 INSPECTOR = """
@@ -82,6 +78,14 @@ def test_a_node_gets_a_graph_of_its_own_and_its_crash_is_its_own(lab):
     assert (found["map"], found["laser"], found["ahead"]) == (100, "base_scan", pytest.approx(2.032))
     assert found["time"] < 1000
     assert not Path(f"/proc/{found['pid']}").exists()
+
+
+@pytest.mark.ros
+def test_a_node_is_given_a_recordings_goal(lab, fixtures):
+    scenario = {"replay": {"until": 2}, "contracts": {"decision_latency": {"at_most": 1}}}
+    result = hil.run(scenario, node_agent(1, "seeker_ros1.py"), f"bag:{fixtures.parent / 'bags/crossing_sim.mcap'}")
+    assert result.passed
+    assert result.episodes[0].trace["command"].any()
 
 
 @pytest.mark.ros
