@@ -1,7 +1,8 @@
 """Training steps a second, and the time of one decision, beside Stable-Baselines3 on one thread.
 
 Both learn in the corridor, one episode at a time, with two hidden layers of 64, batch 128 and one update a step.
-hil's time includes its evaluations and checkpoints. Rounds alternate, and the median of each counts.
+Neither time includes reading the scenario; hil's includes its evaluations and checkpoints.
+Rounds alternate, and the median of each counts.
 """
 
 import statistics
@@ -24,15 +25,16 @@ from hil_agents.learning.request import Request, Resolved
 from hil_agents.learning.training import learn
 from hil_agents.policies.policy import Policy
 
-ROUNDS, STEPS, WARM_UP = 3, 1500, 128
+ROUNDS, STEPS, WARM_UP = 3, 2000, 128
 
 
 def ours(algo: str, steps: int) -> tuple[float, Policy]:
     # Stable-Baselines3's critics take the action at their first layer.
     overrides = [f"recipe.warm_up={WARM_UP}", "recipe.action_layer=1"]
+    job = Resolved(Request("corridor", algo, "faithful", steps=steps, overrides=overrides))
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
-        done = learn(Resolved(Request("corridor", algo, "faithful", steps=steps, overrides=overrides)), Path(folder))
+        done = learn(job, Path(folder))
         rate = steps / (time.perf_counter() - start)
         assert done.updates == steps - WARM_UP
         return rate, Policy.load(Path(folder, "policy.safetensors"))

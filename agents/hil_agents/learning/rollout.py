@@ -11,6 +11,7 @@ from hil.chance import Chance
 from hil.episode import Episode
 from hil.runner.loop import Loop
 from hil.state import Outcome
+from hil.tasks.task import Opening
 from hil_agents.learning.buffer import transitions
 from hil_agents.learning.rewards import Terms
 from hil_agents.policies.layout import Layout
@@ -44,10 +45,12 @@ class Rollout:
     def rewards(self, before: Records) -> Floats:
         return self._terms.rewards(self.loop, before) if self._terms else self.loop.referee.rewards(before)
 
-    def play(self, chance: Chance, choose: Choose, keep: Keep | None = None) -> list[Played]:
+    def play(
+        self, chance: Chance, choose: Choose, keep: Keep | None = None, opening: Opening | None = None
+    ) -> list[Played]:
         """One episode in each of the first slots. All have ended on return, so a robot is then at rest."""
         loop, slots = self.loop, np.arange(len(chance))
-        loop.reset(slots, chance)
+        loop.reset(slots, chance, opening)
         returns, slots = np.zeros(len(chance)), loop.running
         since, states = perf_counter(), self.inputs(slots)
         while len(slots):

@@ -15,6 +15,8 @@ import numpy as np
 from hil.arrays import Ints
 from hil.chance import Chance
 from hil.errors import InputError
+from hil.runner.bench import BATCH
+from hil.tasks.task import Opening
 from hil_agents.learning import logs
 from hil_agents.learning.checkpoint import Checkpoint
 from hil_agents.learning.evaluation import evaluate, merit
@@ -45,6 +47,7 @@ class Trainer:
         self.tell = False
         self._layers, self._real_time = self.progress.card.shape.layers, playing.loop.rig.real_time
         self._next_save = 0.0
+        self._drawn, self._drawn_from = Opening(*np.empty((3, 0))), 0
         run(learning.actor, self._layers, playing.inputs(np.arange(1)), 0)
 
     def train(self) -> None:
@@ -89,7 +92,7 @@ class Trainer:
                 raise InputError("learning diverged: the actor's outputs are not finite. Lower recipe.learning_rate.")
             return chosen
 
-        played = self.playing.play(Chance.of(seed, np.arange(first, first + count), "training"), choose, self._keep)
+        played = self.playing.play(self._chance(first, count), choose, self._keep, self._opening(first, count))
         status = self.learning.status(wait=not self._real_time)
         progress.updates = status.updates
         for episode, total_reward in played:
@@ -108,6 +111,15 @@ class Trainer:
             and not any(row["length"] for row in progress.episodes[-100:])
         ):
             raise InputError("100 episodes in a row ended before their first step. Check the task's start.")
+
+    def _chance(self, first: int, count: int) -> Chance:
+        return Chance.of(self.job.request.seed, np.arange(first, first + count), "training")
+
+    def _opening(self, first: int, count: int) -> Opening:
+        """Drawing many starts costs little more than drawing one."""
+        if first + count > self._drawn_from + len(self._drawn.poses):
+            self._drawn, self._drawn_from = self.playing.loop.open(self._chance(first, max(count, BATCH))), first
+        return Opening(*(part[first - self._drawn_from :][:count] for part in self._drawn))
 
     def _keep(self, rows: Singles) -> bool:
         progress, budget = self.progress, self.progress.budget
