@@ -32,3 +32,4 @@ RecordAs = Annotated[Container, Option("--record-as", help="MCAP for ROS 2, or a
 Arm = Annotated[bool, Option("--arm", help="Let a real robot move without asking first.")]
 Resume = Annotated[Path | None, Option("--resume", metavar="DIR", help="Go on with the live run recorded there.")]
 Excuse = Annotated[str | None, Option("--excuse", metavar="REASON", help="Drive the interrupted episode again.")]
+Device = Annotated[str, Option("--device", metavar="cpu|cuda", help="Where the networks' passes run in training.")]

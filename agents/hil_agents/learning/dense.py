@@ -61,11 +61,19 @@ class Dense:
 
 
 @kernel
-def _put(source: Singles, target: Singles) -> None:
+def put(source: Singles, target: Singles) -> None:
     """numba's own slice assignment is ten times slower."""
     for row in range(len(source)):
         for sample in range(source.shape[1]):
             target[row, sample] = source[row, sample]
+
+
+@kernel
+def block(slopes: Singles, activations: Singles) -> None:
+    """The ReLU passes no slope back where it was not active."""
+    passed, values = slopes.reshape(-1), activations.reshape(-1)
+    for index in range(len(values)):
+        passed[index] = passed[index] if values[index] > 0 else np.float32(0)
 
 
 @kernel
@@ -74,8 +82,8 @@ def _forward(
 ) -> None:
     for member in range(members):
         tape, own = tapes[member], weights[member]
-        _put(states, tape)
-        _put(actions, tape[joined:])
+        put(states, tape)
+        put(actions, tape[joined:])
         for layer in range(len(layers)):
             offset, rows, columns, top = layers[layer]
             out = tape[top + rows : top + rows + columns]
@@ -102,7 +110,7 @@ def _backward(
     at_actions.fill(0)
     for member in range(len(slopes)):
         tape, own = tapes[member], weights[member]
-        _put(slopes[member], back[len(back) - slopes.shape[1] :])
+        put(slopes[member], back[len(back) - slopes.shape[1] :])
         for layer in range(len(layers) - 1, -1, -1):
             offset, rows, columns, top = layers[layer]
             matrix = own[offset : offset + rows * columns].reshape(rows, columns)
@@ -116,6 +124,4 @@ def _backward(
             if layer:
                 units = layers[layer - 1, 2]
                 np.dot(matrix[:units], after, back[top : top + units])
-                values, passed = tape[top : top + units].reshape(-1), back[top : top + units].reshape(-1)
-                for index in range(len(values)):
-                    passed[index] = passed[index] if values[index] > 0 else np.float32(0)
+                block(back[top : top + units], tape[top : top + units])

@@ -26,14 +26,19 @@ def at_random(hold: int, count: int, actions: int, rng: np.random.Generator) -> 
     return lambda slots: next(draws)[slots]
 
 
-def exploration(noise: Noise, episode: int, actions: int, rng: np.random.Generator) -> Exploration:
+def exploration(noise: Noise, episode: int, actions: int, rng: np.random.Generator, count: int = 1) -> Exploration:
     """An actor that gives a spread for each action, as SAC's does, is sampled. Any other gets `noise`."""
     sigma = float(np.interp(episode, [0, noise.episodes], [noise.start, noise.end]))
+    # The Ornstein-Uhlenbeck process of each of `count` slots, from 0 at the start of an episode.
+    drift = np.zeros((count, actions))
 
     def explore(outputs: Singles, slots: Ints) -> Floats:
         means, normal = outputs[:, :actions], rng.standard_normal((len(slots), actions))
         if outputs.shape[1] > actions:
             return np.asarray(np.tanh(means + np.exp(outputs[:, actions:].clip(*LOG_SPREAD)) * normal))
-        return np.asarray((np.tanh(means) + sigma * normal).clip(-1, 1))
+        offsets = sigma * normal
+        if noise.kind == "ornstein_uhlenbeck":
+            drift[slots] = offsets = offsets + (1 - noise.theta) * drift[slots]
+        return np.asarray((np.tanh(means) + offsets).clip(-1, 1))
 
     return explore

@@ -31,6 +31,7 @@ class Plan:
     state: Tensors = field(default_factory=dict)
     # Each update is made to last at least this many real seconds.
     slowed_to: float = 0.0
+    device: str = "cpu"
 
 
 class Status(NamedTuple):
@@ -73,14 +74,15 @@ class Inside:
     def __init__(self, plan: Plan) -> None:
         kind, self._plan = learner_type(plan.algo), plan
         # A trial on a spare learner, so that compiling happens now and not while a robot moves.
-        spare = kind(plan.recipe, plan.inputs, plan.actions, np.random.default_rng(0))
+        spare = kind(plan.recipe, plan.inputs, plan.actions, np.random.default_rng(0), plan.device)
         trial = Buffer(1, len(spare.batch))
         trial.add(np.zeros((1, len(spare.batch)), np.float32))
         trial.sample(spare.rng, spare.batch.numpy())
         spare.update()
         spare.update()
 
-        self.learner = kind(plan.recipe, plan.inputs, plan.actions, np.random.default_rng([plan.seed % 2**64, 0]))
+        rng = np.random.default_rng([plan.seed % 2**64, 0])
+        self.learner = kind(plan.recipe, plan.inputs, plan.actions, rng, plan.device)
         self._batch = self.learner.batch.numpy()
         self.buffer = Buffer(plan.recipe.buffer, len(self._batch))
         self.actor: Singles = self.learner.actor.weights.numpy()[0]

@@ -11,7 +11,10 @@ from hil.errors import InputError
 from hil_agents.learning.adam import Adam
 from hil_agents.learning.dense import Dense, Trainable
 from hil_agents.learning.recipe import Recipe
-from hil_agents.policies.perceptron import Perceptron, Tensors
+from hil_agents.learning.traced import Traced
+from hil_agents.learning.wide import FROM_WIDTH, Wide
+from hil_agents.policies.actors import shape_of
+from hil_agents.policies.perceptron import Perceptron, Shape, Tensors
 
 
 class Learner:
@@ -19,9 +22,11 @@ class Learner:
     # Of the actor, for each action.
     outputs: ClassVar[int] = 1
 
-    def __init__(self, recipe: Recipe, inputs: int, actions: int, rng: np.random.Generator) -> None:
-        self.recipe, self.rng, batch = recipe, rng, recipe.batch
-        self.actor_shape = Perceptron(inputs, recipe.actor, actions * self.outputs)
+    def __init__(
+        self, recipe: Recipe, inputs: int, actions: int, rng: np.random.Generator, device: str = "cpu"
+    ) -> None:
+        self.recipe, self.rng, self.device, batch = recipe, rng, device, recipe.batch
+        self.actor_shape = shape_of(recipe.actor_kind, inputs, recipe.actor, actions * self.outputs)
         self.critic_shape = Perceptron(inputs, recipe.critic, 1, actions, recipe.action_layer - 1)
         self.actor, self.target_actor = self._with_target(self.actor_shape, 1)
         self.critics, self.target_critics = self._with_target(self.critic_shape, self.critic_count)
@@ -38,9 +43,12 @@ class Learner:
         # The actor's loss for each sample, at its last update.
         self.costs = torch.zeros(batch)
 
-    def _with_target(self, shape: Perceptron, members: int) -> tuple[Trainable, Trainable]:
+    def _with_target(self, shape: Shape, members: int) -> tuple[Trainable, Trainable]:
         weights = torch.from_numpy(np.stack([shape.initial(self.rng) for _ in range(members)]))
-        return Dense(shape, weights, self.recipe.batch), Dense(shape, weights.clone(), self.recipe.batch)
+        if self.device != "cpu" or not isinstance(shape, Perceptron):
+            return Traced(shape, weights, self.device), Traced(shape, weights.clone(), self.device)
+        kind = Wide if max(shape.hidden) >= FROM_WIDTH else Dense
+        return kind(shape, weights, self.recipe.batch), kind(shape, weights.clone(), self.recipe.batch)
 
     @property
     def updates(self) -> int:

@@ -42,6 +42,8 @@ class Profile(Settings):
 
 def timing(name: str, algo: str, recipe: Recipe) -> Timing:
     """What the profile measured for these networks. Nothing is extrapolated."""
+    if recipe.actor_kind != "mlp":
+        raise InputError(f"a profile has timings of perceptrons only, and this actor is {recipe.actor_kind}.")
     profile = documents.read(find(name, "profile", "devices")).validate(Profile)
     for each in profile.timings:
         if (each.algo, each.batch) == (algo, recipe.batch) and recipe.actor == recipe.critic == (each.width,) * 2:

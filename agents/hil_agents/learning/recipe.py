@@ -4,15 +4,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field, FiniteFloat, PositiveInt, model_validator
+from pydantic import Field, FiniteFloat, PositiveInt, ValidationInfo, field_validator, model_validator
 
 from hil import documents
 from hil.documents import Document
 from hil.errors import InputError, unknown
 from hil.scenario.loading import apply_override
-from hil.settings import Settings, Several, locate, merge
+from hil.settings import Settings, Several, bad_key, locate, merge
 from hil.verdict.contract import RigName
 from hil_agents.learning.rewards import Terms
+from hil_agents.policies.actors import ACTORS, SCAN, Kind
 from hil_agents.policies.inputs import Input
 from hil_agents.policies.stored import FORMAT, Format
 
@@ -42,7 +43,9 @@ class Length(Settings):
 class Noise(Settings):
     """The standard deviation falls from `start` to `end` over `episodes`."""
 
-    kind: Literal["gaussian"] = "gaussian"
+    kind: Literal["gaussian", "ornstein_uhlenbeck"] = "gaussian"
+    # The share of Ornstein-Uhlenbeck noise that decays in a step. The deviation is that of what each step adds.
+    theta: float = Field(0.15, gt=0, le=1)
     start: _Amount
     end: _Amount
     episodes: PositiveInt
@@ -50,6 +53,8 @@ class Noise(Settings):
 
 class Recipe(Settings):
     format: Format = FORMAT
+    # Follows from `actor` where that is a name.
+    actor_kind: Kind = "mlp"
     inputs: Several[Input] = Field(min_length=1)
     # None for the task's own.
     reward: Terms | None = None
@@ -87,8 +92,30 @@ class Recipe(Settings):
     evaluate_every: Length
     evaluation_episodes: int = Field(ge=1, le=10_000)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _named_actor(cls, data: Any) -> Any:
+        if not (isinstance(data, dict) and isinstance(name := data.get("actor"), str)):
+            return data
+        if name not in ACTORS:
+            raise bad_key("actor", f"{unknown('actor', name, ACTORS)} Or give a list of widths.")
+        return data | dict(zip(("actor_kind", "actor"), ACTORS[name], strict=True))
+
+    @field_validator("inputs")
+    @classmethod
+    def _scan_first(cls, inputs: tuple[Input, ...], info: ValidationInfo) -> tuple[Input, ...]:
+        """For `conv` the first ranges or sectors are widened to its scan. Inputs that have none gain it."""
+        if info.data.get("actor_kind") != "conv":
+            return inputs
+        scan = next((each for each in inputs if each.kind in ("ranges", "sectors")), Input(kind="ranges", count=SCAN))
+        if not (others := [each for each in inputs if each is not scan]):
+            raise ValueError("the conv actor needs an input beside its scan.")
+        return scan.model_copy(update={"count": SCAN}), *others
+
     @model_validator(mode="after")
     def _consistent(self) -> "Recipe":
+        if self.actor_kind != "mlp" and len(self.actor) != (count := len(ACTORS[self.actor_kind][1])):
+            raise bad_key("actor", f"the {self.actor_kind} actor has {count} widths, not {len(self.actor)}.")
         if self.action_layer > len(self.critic):
             raise ValueError(
                 f"action_layer is {self.action_layer}, but the critic has {len(self.critic)} hidden layers."
@@ -103,6 +130,7 @@ class When(Settings):
     algo: Several[Algo] = ()
     rig: Several[RigName] = ()
     start: Several[Literal["scratch", "policy"]] = ()
+    robot: Several[Literal["ground", "aerial"]] = ()
 
 
 def shipped(folder: str) -> dict[str, Path]:
@@ -118,8 +146,8 @@ def find(name: str, word: str, folder: str) -> Path:
 
 
 def load(name: str, run: Mapping[str, str], overrides: Sequence[str] = ()) -> Recipe:
-    """The recipe for a run, which has a value for each key of `When`."""
-    document = _resolved(name, run, ())
+    """The recipe for a run, which has a value for each key of `When`. Its robot is on the ground unless it says."""
+    document = _resolved(name, {"robot": "ground", **run}, ())
     # Under its prefix, so that messages spell each key as it was typed.
     outer = Document({"recipe": document.data}, {(): name} | {("recipe", *k): v for k, v in document.origins.items()})
     for override in overrides:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from hil.errors import InputError, unknown
+from hil.errors import InputError, require, unknown
 from hil.rigs import rig_name, rig_type
 from hil.scenario.loading import load
 from hil.settings import Settings
@@ -15,6 +15,7 @@ from hil.verdict.section import refuse_unmeasurable
 from hil.verdict.winnable import refuse_hopeless
 from hil_agents.learning import profile, recipe
 from hil_agents.learning.recipe import ALGOS, PREFIX, Length
+from hil_agents.policies.actors import ACTORS
 from hil_agents.policies.loader import find
 from hil_agents.policies.policy import Policy
 
@@ -45,11 +46,14 @@ class Request:
     options: dict[str, Any] = field(default_factory=dict)
     # The rig whose cases of the recipe apply, where a simulation stands in for it.
     stands_for: str | None = None
+    # One of the aerial study's, in place of the recipe's.
+    actor: str | None = None
+    device: str = "cpu"
 
     def command(self) -> str:
         """Without --out, and without what does not shape the policy."""
         words = ["hil", "train", self.scenario]
-        for name in ("algo", "recipe", "on", "steps", "seed", "start", "learn", "profile"):
+        for name in ("algo", "actor", "recipe", "on", "steps", "seed", "start", "learn", "profile"):
             if (value := getattr(self, name)) is not None:
                 words += ["--from" if name == "start" else f"--{name}", str(value)]
         for flag, values in (("--prefill", self.prefill), ("--set", self.overrides)):
@@ -75,12 +79,18 @@ class Resolved:
         self.request = request
         for word, name, known in (
             ("algorithm", request.algo, ALGOS),
+            ("actor", request.actor or "lstm", ACTORS),
             ("way to learn", request.learn or "inside", _WAYS),
         ):
             if name not in known:
                 raise InputError(unknown(word, name, known))
         if request.steps is not None and request.steps < 1:
             raise InputError("--steps must be at least 1.")
+        if request.device != "cpu":
+            require("torch", "train")
+            from hil_agents.learning.traced import require_device
+
+            require_device(request.device)
         self.loaded = load(request.scenario, [each for each in request.overrides if not each.startswith(PREFIX)])
         scenario = self.loaded.scenario
         self.on = request.on or scenario.rig
@@ -106,9 +116,10 @@ class Resolved:
         task = scenario.training_task or scenario.task
         run = {"task": task.kind, "algo": request.algo, "rig": request.stands_for or self.rig}
         run["start"] = "policy" if self.start else "scratch"
-        self.recipe = recipe.load(
-            self.recipe_name, run, [each for each in request.overrides if each.startswith(PREFIX)]
-        )
+        run["robot"] = "aerial" if scenario.robot.flies else "ground"
+        changes = [f"{PREFIX}actor={request.actor}"] if request.actor else []
+        changes += [each for each in request.overrides if each.startswith(PREFIX)]
+        self.recipe = recipe.load(self.recipe_name, run, changes)
         self.budget = Length(steps=request.steps) if request.steps else self.recipe.budget
 
         self.real_time = kind.real_time

@@ -20,8 +20,10 @@ class SAC(Learner):
     # A mean and the logarithm of a spread.
     outputs = 2
 
-    def __init__(self, recipe: Recipe, inputs: int, actions: int, rng: np.random.Generator) -> None:
-        super().__init__(recipe, inputs, actions, rng)
+    def __init__(
+        self, recipe: Recipe, inputs: int, actions: int, rng: np.random.Generator, device: str = "cpu"
+    ) -> None:
+        super().__init__(recipe, inputs, actions, rng, device)
         self._count = actions
         self.log_temperature, self.temperature_slope = torch.tensor([math.log(recipe.temperature)]), torch.zeros(1)
         self.optimisers["temperature"] = Adam(self.log_temperature, self.temperature_slope, recipe.learning_rate)

@@ -25,7 +25,7 @@ from hil_agents.learning.inside import Learning
 from hil_agents.learning.request import Resolved
 from hil_agents.learning.rollout import Rollout
 from hil_agents.policies import loader
-from hil_agents.policies.perceptron import Singles, Tensors, run
+from hil_agents.policies.perceptron import Singles, Tensors
 from hil_agents.policies.policy import Policy
 
 # Told how much of the budget is used, and how large it is.
@@ -45,10 +45,10 @@ class Trainer:
         self.report: Report | None = None
         # Whether to print a line for each episode.
         self.tell = False
-        self._layers, self._real_time = self.progress.card.shape.layers, playing.loop.rig.real_time
+        self._shape, self._real_time = self.progress.card.shape, playing.loop.rig.real_time
         self._next_save = 0.0
         self._drawn, self._drawn_from = Opening(*np.empty((3, 0))), 0
-        run(learning.actor, self._layers, playing.inputs(np.arange(1)), 0)
+        self._shape.run(learning.actor, playing.inputs(np.arange(1)), 0)
 
     def train(self) -> None:
         progress = self.progress
@@ -81,13 +81,14 @@ class Trainer:
         first, actions, steps = len(progress.episodes), self.playing.actions.count, progress.steps
         count = int(min(self.playing.loop.slots, self._left()[1]))
         rng = np.random.default_rng([seed % 2**64, 1, first])
-        wander, explore = at_random(recipe.hold, count, actions, rng), exploration(recipe.noise, first, actions, rng)
+        wander = at_random(recipe.hold, count, actions, rng)
+        explore = exploration(recipe.noise, first, actions, rng, count)
         random_until = 0 if self.job.start else recipe.warm_up - progress.prefilled
 
         def choose(inputs: Singles, slots: Ints) -> np.ndarray:
             if progress.steps < random_until:
                 return wander(slots)
-            chosen = explore(run(self.learning.actor, self._layers, inputs, 0), slots)
+            chosen = explore(self._shape.run(self.learning.actor, inputs, 0), slots)
             if not math.isfinite(chosen.sum()):
                 raise InputError("learning diverged: the actor's outputs are not finite. Lower recipe.learning_rate.")
             return chosen

@@ -127,6 +127,7 @@ def _fresh(job: Resolved, loop: Loop) -> Checkpoint:
         )
     card = Card(
         layout=layout,
+        actor=recipe.actor_kind,
         hidden=recipe.actor,
         outputs=layout.actions.count * (2 if request.algo == "sac" else 1),
         algo=request.algo,
@@ -148,6 +149,7 @@ def _learning(job: Resolved, begun: Checkpoint, rollout: Rollout) -> Learning:
         tensors,
         begun.state,
         job.slowed_to,
+        request.device,
     )
     return Inside(plan) if job.in_process else Beside(plan)
 

@@ -22,6 +22,14 @@ _COLUMNS = {
     "goal": ("goal_distance", "goal_bearing"),
     "last_command": ("last_speed", "last_turn_rate"),
 }
+# For a robot that climbs each of these gains one value: its name, and where an observation has it.
+_UPWARD: dict[str, tuple[str, Callable[[Batch], Floats]]] = {
+    "pose": ("height", lambda obs: obs.height),
+    "velocity": ("climb", lambda obs: obs.climb),
+    "goal": ("goal_elevation", lambda obs: obs.elevation),
+    "heading": ("goal_above", lambda obs: np.sin(obs.elevation)),
+    "last_command": ("last_climb", lambda obs: obs.last_climb),
+}
 
 
 class Source(NamedTuple):
@@ -54,6 +62,13 @@ class Input(Settings):
         return self
 
     def source(self, loop: Loop) -> Source:
+        level = self._level(loop)
+        if not (loop.scenario.robot.max_climb and self.kind in _UPWARD):
+            return level
+        name, read = _UPWARD[self.kind]
+        return Source((*level.names, name), lambda obs: np.column_stack([level.read(obs), read(obs)]))
+
+    def _level(self, loop: Loop) -> Source:
         kind, count, sensor = self.kind, self.count or 0, loop.rig.sensor
         if kind == "features":
             return Source(loop.referee.feature_names, lambda obs: obs.features)

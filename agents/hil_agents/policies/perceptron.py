@@ -4,36 +4,45 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hil.arrays import Ints, kernel
+from hil_agents.policies.operations import Operations, V
 
 Singles = NDArray[np.float32]
 Tensors = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
-class Perceptron:
-    """ReLU between layers. A critic also takes `actions` values, at the layer numbered `joins_at` from 0."""
+class Shape:
+    """A network whose weights are a series of matrices."""
 
     inputs: int
     hidden: tuple[int, ...]
     outputs: int
-    actions: int = 0
-    joins_at: int = 0
+
+    def matrices(self) -> list[tuple[int, int]]:
+        """How many values each takes and gives."""
+        raise NotImplementedError
+
+    def flow(self, ops: Operations[V], values: V, actions: V | None = None) -> V:
+        """From the inputs to the outputs."""
+        raise NotImplementedError
+
+    def run(self, weights: Singles, inputs: Singles, squashed: int) -> Singles:
+        """As the function `run`."""
+        raise NotImplementedError
 
     @cached_property
     def layers(self) -> Ints:
         """For each layer (offset, rows, columns) of its matrix. The last row is the bias."""
         table, offset = [], 0
-        for index, (before, after) in enumerate(
-            zip((self.inputs, *self.hidden), (*self.hidden, self.outputs), strict=True)
-        ):
-            rows = before + self.actions * (index == self.joins_at) + 1
-            table.append((offset, rows, after))
-            offset += rows * after
+        for before, after in self.matrices():
+            table.append((offset, before + 1, after))
+            offset += (before + 1) * after
         return np.array(table)
 
     @property
@@ -64,6 +73,29 @@ class Perceptron:
         """As `torch.nn.Linear` draws them."""
         parts = [rng.uniform(-1, 1, rows * columns) / math.sqrt(rows - 1) for _, rows, columns in self.layers]
         return np.concatenate(parts).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Perceptron(Shape):
+    """ReLU between layers. A critic also takes `actions` values, at the layer numbered `joins_at` from 0."""
+
+    actions: int = 0
+    joins_at: int = 0
+
+    def matrices(self) -> list[tuple[int, int]]:
+        pairs = enumerate(pairwise((self.inputs, *self.hidden, self.outputs)))
+        return [(before + self.actions * (index == self.joins_at), after) for index, (before, after) in pairs]
+
+    def flow(self, ops: Operations[V], values: V, actions: V | None = None) -> V:
+        for layer in range(len(self.layers)):
+            values = ops.relu(values) if layer else values
+            if actions is not None and layer == self.joins_at:
+                values = ops.join(values, actions)
+            values = ops.dense(layer, values)
+        return values
+
+    def run(self, weights: Singles, inputs: Singles, squashed: int) -> Singles:
+        return run(weights, self.layers, inputs, squashed)
 
 
 @kernel

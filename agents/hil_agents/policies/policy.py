@@ -1,7 +1,7 @@
 """A policy that hil trained: its file, and the agent that it is."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from pydantic import Field, PositiveInt
@@ -9,8 +9,9 @@ from pydantic import Field, PositiveInt
 from hil.errors import InputError
 from hil.settings import Settings
 from hil_agents.policies import stored
+from hil_agents.policies.actors import Kind, shape_of
 from hil_agents.policies.layout import Layout, Network
-from hil_agents.policies.perceptron import Perceptron, Singles, Tensors, run
+from hil_agents.policies.perceptron import Shape, Singles, Tensors
 
 
 class Card(Settings):
@@ -18,7 +19,7 @@ class Card(Settings):
 
     format: stored.Format = stored.FORMAT
     layout: Layout
-    actor: Literal["mlp"] = "mlp"
+    actor: Kind = "mlp"
     hidden: tuple[PositiveInt, ...]
     # The actions come first. SAC's spreads follow, and matter only in training.
     outputs: PositiveInt
@@ -31,8 +32,8 @@ class Card(Settings):
     steps: int = 0
 
     @property
-    def shape(self) -> Perceptron:
-        return Perceptron(len(self.layout.names or ()), self.hidden, self.outputs)
+    def shape(self) -> Shape:
+        return shape_of(self.actor, len(self.layout.names or ()), self.hidden, self.outputs)
 
 
 class Policy(Network):
@@ -41,7 +42,7 @@ class Policy(Network):
     def __init__(self, name: str, card: Card, tensors: Tensors) -> None:
         super().__init__(name, card.layout)
         self.card, self.tensors = card, tensors
-        self._weights, self._layers = card.shape.flat(tensors, "actor"), card.shape.layers
+        self._weights, self._shape = card.shape.flat(tensors, "actor"), card.shape
         self._count = card.layout.actions.count
         if not card.layout.names or card.outputs < self._count:
             raise ValueError("the actor does not fit the layout")
@@ -59,6 +60,6 @@ class Policy(Network):
         stored.write(path, "policy", self.card, self.tensors)
 
     def predict(self, inputs: Singles) -> Singles:
-        if inputs.shape[1] + 1 != self._layers[0, 1]:
-            raise ValueError(f"expected rows of {self._layers[0, 1] - 1} inputs, not {inputs.shape[1]}")
-        return run(self._weights, self._layers, inputs, self._count)
+        if inputs.shape[1] != self._shape.inputs:
+            raise ValueError(f"expected rows of {self._shape.inputs} inputs, not {inputs.shape[1]}")
+        return self._shape.run(self._weights, inputs, self._count)

@@ -1,4 +1,4 @@
-# The settings of Dal Nevo's thesis, with each task's own state and reward.
+# The settings of Dal Nevo's thesis, with each task's own state and reward; for a robot that flies, Grando et al.'s.
 format: 1
 inputs: [features]
 actor: [64, 64]
@@ -29,3 +29,15 @@ cases:
     evaluate_every: {steps: 5000, episodes: null}
   - when: {task: roam, rig: robot}
     budget: {steps: 5000}
+  - when: {robot: aerial, task: [goal, waypoints]}
+    # The paper's state, in parts, so that the conv actor's scan can take the place of the 20 ranges.
+    inputs: [{kind: ranges, count: 20}, last_command, goal]
+    actor: mlp3
+    critic: [512, 512, 512]
+    batch: 256
+    learning_rate: 1e-3
+    # 1,500 in room 2.
+    budget: {episodes: 1000}
+    # The process is the paper's. Its constants, and where the critics take the action, are our choice.
+    noise: {kind: ornstein_uhlenbeck, theta: 0.15, start: 0.2, end: 0.2}
+    action_layer: 1

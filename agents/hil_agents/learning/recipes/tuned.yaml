@@ -45,6 +45,24 @@ cases:
       - {kind: velocity, scale: 2}
     # Turning costs enough that circling in a corner does not pay.
     reward: {step: -1, speed: 2, turning: -0.5, closeness: -1, margin: 0.1, failure: -10}
+  - when: {robot: aerial, task: [goal, waypoints]}
+    # No more than the state of Grando et al. holds.
+    inputs:
+      - {kind: ranges, count: 20, at_most: 2, offset: 2, scale: -0.7}
+      - {kind: heading, at_most: 2}
+      # The velocity lags, so most of a command's effect comes in the next step.
+      - {kind: last_command, scale: 2}
+    # Flying straight at the goal is worth about nothing, so that it hardly matters which goal is the last.
+    reward: {step: -0.25, progress: 0.25, speed: 0, turning: -0.02, closeness: -0.75, margin: 0.35, arrival: 0.5}
+    discount: 0.97
+    hold: 10
+    warm_up: 10000
+    updates_per_step: 0.25
+    noise: {start: 0.3, end: 0.15, episodes: 200}
+    temperature: 0.05
+    slots: 16
+    budget: {steps: 120000}
+    evaluate_every: {steps: 20000}
   - when: {start: policy}
     noise: {start: 0.15, end: 0.1, episodes: 50}
     learning_rate: 3e-4
