@@ -12,10 +12,20 @@ if TYPE_CHECKING:
 SUFFIX = ".safetensors"
 # What `hil train` calls its result.
 FILE = f"policy{SUFFIX}"
+# A policy trained on the random goals of room 2 flies both tasks in both rooms.
+_SERVES = {
+    f"aerial_tour_{dims}_room2": [f"aerial_{task}_{dims}_room{room}" for task in ("goal", "tour") for room in (1, 2)]
+    for dims in ("2d", "3d")
+}
 
 
 def shipped() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(Path(__file__).with_name("shipped").glob(f"*{SUFFIX}"))}
+    """By names of the form SCENARIO-ALGO."""
+    named: dict[str, Path] = {}
+    for path in Path(__file__).with_name("shipped").glob(f"*{SUFFIX}"):
+        scenario, _, algo = path.stem.partition("-")
+        named |= {f"{each}-{algo}": path for each in _SERVES.get(scenario, [scenario])}
+    return dict(sorted(named.items()))
 
 
 def _own(text: str) -> Path | None:
