@@ -11,7 +11,7 @@ import numpy as np
 from hil.errors import HilError, InputError, unknown
 from hil.report.section import Chart, Section, Series
 from hil.runner.run import Run
-from hil.search.jobs import Job, run_jobs
+from hil.search.jobs import Done, Job, run_jobs
 from hil.search.runs import finished
 from hil_agents.learning.checkpoint import Progress
 from hil_agents.learning.request import Request, Resolved
@@ -58,7 +58,12 @@ def study(
         for seed in range(seeds):
             arguments = {"task": task, "algo": algo, "seed": seed, **settings}
             jobs.append(Job(f"{task} {algo} {seed}", f"{__name__}:cell", arguments, depends))
-    done = run_jobs(jobs, out, workers=workers, ray=ray, progress=progress)
+    cells = answers(run_jobs(jobs, out, workers=workers, ray=ray, progress=progress))
+    return cells, [_section(task, algos, [each for each in cells if each["task"] == task]) for task in tasks]
+
+
+def answers(done: Sequence[Done]) -> list[dict[str, Any]]:
+    """Raises the first failure, if a job failed."""
     if failed := [each for each in done if each.error]:
         error = HilError(
             f"{len(failed)} of {len(done)} jobs failed; the same command runs them again. "
@@ -66,8 +71,7 @@ def study(
         )
         error.exit_status = failed[0].status
         raise error
-    cells = [each.value for each in done]
-    return cells, [_section(task, algos, [each for each in cells if each["task"] == task]) for task in tasks]
+    return [each.value for each in done]
 
 
 def _request(task: str, algo: str, seed: int, on_robot: bool, start: str | None = None, **settings: Any) -> Request:
