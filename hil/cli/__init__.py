@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import signal
 import sys
 import traceback
 
@@ -13,6 +14,8 @@ def main() -> None:
 
     from hil.cli import commands
 
+    # A shell starts a background job with SIGINT ignored, and a run must stop when it is told to.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # A name or a unit that the terminal cannot show must not cost the verdict.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     app = typer.Typer(
