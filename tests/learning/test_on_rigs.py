@@ -64,6 +64,7 @@ def test_on_a_robot_slow_updates_cost_no_deadline_and_the_wheels_stop_between_ep
     assert (result["learn"], result["steps"], result["verdict"]) == ("beside", 130, "pass")
     assert result["training_deadline_misses"] <= 0.01
     assert min(float(row["control_rate"]) for row in episodes) > 9
+    assert len(list((tmp_path / "out/recordings").glob("*.mcap"))) >= len(episodes)
     # The learner was at work throughout, and was as slow as it was made.
     assert 20 < result["updates"] < 100
     # The budget ended in mid-episode, at speed, and the last that the base heard before the pause was a stop.

@@ -14,6 +14,7 @@ from hil.report.svg import as_svg
 from hil.report.terminal import progress_bar
 from hil.runner.bench import open_loop
 from hil.runner.loop import Loop, Watcher
+from hil.runner.recorder import Recorder
 from hil.runner.run import INTERRUPTED, Run
 from hil.verdict.result import Result
 from hil_agents.learning import checkpoint, logs, prefill
@@ -80,7 +81,9 @@ def learn(job: Resolved, out: Path, resume: bool = False, bar: Report | None = N
     # Before the rig is opened, so that a bad recording is found before a robot is armed.
     recorded = [prefill.transitions(path, job) for path in job.request.prefill if not begun]
     with ExitStack() as stack:
-        loop = stack.enter_context(open_loop(scenario, job.on, recipe.slots, options))
+        # A live episode cannot be run again to see what happened.
+        watchers = [Recorder(out / "recordings")] if job.real_time else []
+        loop = stack.enter_context(open_loop(scenario, job.on, recipe.slots, options, watchers))
         begun = begun or _fresh(job, loop)
         layout, owner = begun.progress.card.layout, job.start.name if job.start else str(out)
         if scenario.training_task:
