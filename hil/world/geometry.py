@@ -30,7 +30,11 @@ class Geometry:
             for index, obstacle in enumerate(world.obstacles)
             if not obstacle.shape.static
         }
-        fixed = [self.walls] + [np.add(shape.outline(), (*shape.centre * 2, 0)) for shape in self.static]
+        outlines = [shape.outline() for shape in self.static]
+        self._centres = np.array([complex(*shape.centre) for shape in self.static])
+        self._reaches = np.array([np.hypot(each[:, 0], each[:, 1]).max() + each[0, 4] for each in outlines])
+        fixed = [self.walls]
+        fixed += [np.add(each, (*shape.centre * 2, 0)) for each, shape in zip(outlines, self.static, strict=True)]
         if self.occupancy:
             fixed.append(self.occupancy.outline())
         runs = [shape.outline() for shape in self.placed.values()] + clusters(np.concatenate(fixed))
@@ -84,8 +88,10 @@ class Geometry:
         free = self.occupancy.is_free(points) if self.occupancy else np.ones(len(points), bool)
         if len(self.walls):
             free &= _enclosed(self.walls, points)
-        for shape in self.static:
-            free &= ~shape.contains(points - shape.centre)
+        # Asking each of thousands of shapes in turn would cost more than the episodes that start among them.
+        offsets = points[:, :1] + 1j * points[:, 1:2] - self._centres
+        for index in (np.abs(offsets) <= self._reaches).any(axis=0).nonzero()[0]:
+            free &= ~self.static[index].contains(points - self.static[index].centre)
         positions = self.positions(placements, np.zeros(len(points)))
         for index, shape in enumerate(self.placed.values()):
             free &= ~shape.contains(points - positions[:, index])
