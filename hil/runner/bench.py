@@ -1,7 +1,7 @@
 """A scenario, a rig and an agent, set up and ready to play episodes."""
 
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
@@ -89,6 +89,20 @@ def driving(loop: Loop, agent: Agent, on: str) -> Iterator[Driver]:
             yield Driver(agent, loop, watchdog)
 
 
+class Openings:
+    """Starts, asked for in order and drawn ahead, since drawing many costs little more than drawing one."""
+
+    def __init__(self, loop: Loop, chance_of: Callable[[int, int], Chance]) -> None:
+        """`chance_of(first, count)` may give fewer where the episodes run out."""
+        self._loop, self._chance_of = loop, chance_of
+        self._drawn, self._first = Opening(*np.empty((3, 0))), 0
+
+    def take(self, first: int, count: int) -> Opening:
+        if first + count > self._first + len(self._drawn.poses):
+            self._drawn, self._first = self._loop.open(self._chance_of(first, max(count, BATCH))), first
+        return Opening(*(part[first - self._first :][:count] for part in self._drawn))
+
+
 def play(driver: Driver, chance: Chance) -> Iterator[Episode]:
     """Each episode of `chance` as it ends. None begins before those that have ended were taken.
 
@@ -96,19 +110,13 @@ def play(driver: Driver, chance: Chance) -> Iterator[Episode]:
     """
     loop, begun = driver.loop, 0
     free = np.arange(loop.slots)
-    drawn, drawn_from = Opening(*np.empty((3, 0))), 0
+    openings = Openings(loop, lambda first, count: chance[first : first + count])
     while True:
         if len(free) and begun < len(chance):
             slots = free[: len(chance) - begun]
-            if begun + len(slots) > drawn_from + len(drawn.poses):
-                # Drawing many starts costs little more than drawing one.
-                drawn, drawn_from = loop.open(chance[begun : begun + max(len(slots), BATCH)]), begun
-            rows, own = (
-                slice(begun, begun + len(slots)),
-                slice(begun - drawn_from, begun - drawn_from + len(slots)),
-            )
-            driver.begin(slots, chance[rows])
-            loop.reset(slots, chance[rows], Opening(*(part[own] for part in drawn)))
+            own, opening = chance[begun : begun + len(slots)], openings.take(begun, len(slots))
+            driver.begin(slots, own)
+            loop.reset(slots, own, opening)
             begun += len(slots)
         elif not len(loop.running):
             return

@@ -15,8 +15,7 @@ import numpy as np
 from hil.arrays import Ints
 from hil.chance import Chance
 from hil.errors import InputError
-from hil.runner.bench import BATCH
-from hil.tasks.task import Opening
+from hil.runner.bench import Openings
 from hil_agents.learning import logs
 from hil_agents.learning.checkpoint import Checkpoint
 from hil_agents.learning.evaluation import evaluate, merit
@@ -47,7 +46,7 @@ class Trainer:
         self.tell = False
         self._shape, self._real_time = self.progress.card.shape, playing.loop.rig.real_time
         self._next_save = 0.0
-        self._drawn, self._drawn_from = Opening(*np.empty((3, 0))), 0
+        self._openings = Openings(playing.loop, self._chance)
         self._shape.run(learning.actor, playing.inputs(np.arange(1)), 0)
 
     def train(self) -> None:
@@ -93,7 +92,7 @@ class Trainer:
                 raise InputError("learning diverged: the actor's outputs are not finite. Lower recipe.learning_rate.")
             return chosen
 
-        played = self.playing.play(self._chance(first, count), choose, self._keep, self._opening(first, count))
+        played = self.playing.play(self._chance(first, count), choose, self._keep, self._openings.take(first, count))
         status = self.learning.status(wait=not self._real_time)
         progress.updates = status.updates
         for episode, total_reward in played:
@@ -115,12 +114,6 @@ class Trainer:
 
     def _chance(self, first: int, count: int) -> Chance:
         return Chance.of(self.job.request.seed, np.arange(first, first + count), "training")
-
-    def _opening(self, first: int, count: int) -> Opening:
-        """Drawing many starts costs little more than drawing one."""
-        if first + count > self._drawn_from + len(self._drawn.poses):
-            self._drawn, self._drawn_from = self.playing.loop.open(self._chance(first, max(count, BATCH))), first
-        return Opening(*(part[first - self._drawn_from :][:count] for part in self._drawn))
 
     def _keep(self, rows: Singles) -> bool:
         progress, budget = self.progress, self.progress.budget
