@@ -1,6 +1,5 @@
 """YAML files read with their line numbers, so that an error can say where it is."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import reduce
@@ -10,23 +9,16 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
-from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from yaml import MappingNode, Node, SequenceNode
 
+from hil import yaml_syntax
 from hil.errors import InputError
 from hil.settings import Text
 
 MAX_BYTES = 2_000_000
-MAX_DEPTH = 32
-# Counted after aliases are expanded, which is what makes a small file large.
-MAX_VALUES = 500_000
 
 Key = tuple[str | int, ...]
 M = TypeVar("M", bound=BaseModel)
-
-_SCALARS = {f"tag:yaml.org,2002:{tag}" for tag in ("null", "bool", "int", "float")}
-_MERGE = "tag:yaml.org,2002:merge"
 
 
 @dataclass
@@ -92,74 +84,58 @@ def read(path: Path) -> Document:
 
 
 def parse(content: bytes | str, name: str, folder: Path) -> Document:
-    reader = _Reader(name, folder)
-    try:
-        root = reader.yaml.compose(content)
-        return Document(None if root is None else reader.value(root, ()), {(): name} | reader.origins)
-    except MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        problem = str(error.problem).replace("character '\\t'", "a tab (indent with spaces)")
-        pasted = ":\u00a0".encode() in (content if isinstance(content, bytes) else os.fsencode(content))
-        hint = " A colon is followed by a no-break space; type a plain one." * pasted
-        raise InputError(f"{name}:{line}: not valid YAML: {problem}.{hint}") from error
-    except YAMLError as error:
-        raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8.") from error
-    except RecursionError as error:
-        raise InputError(f"{name} nests deeper than the limit of {MAX_DEPTH} levels.") from error
-    except ValueError as error:
-        raise InputError(f"{name}: {error}") from error
+    root, reader = yaml_syntax.compose(content, name), _Reader(name, folder)
+    return Document(None if root is None else reader.value(root, ()), reader.origins)
 
 
 class _Reader:
-    """Turns nodes into plain data. It builds no object that a tag names, so a file cannot run code."""
+    """Turns nodes into plain data, and notes where each key stands."""
 
     def __init__(self, name: str, folder: Path) -> None:
-        self.yaml = YAML(typ="safe", pure=True)
         self.name, self.folder = name, folder
-        self.origins: dict[Key, str] = {}
-        self.count = 0
+        self.origins: dict[Key, str] = {(): name}
 
     def at(self, node: Node) -> str:
         return f"{self.name}:{node.start_mark.line + 1}"
 
-    def value(self, node: Node, key: Key) -> Any:
-        self.count += 1
-        if self.count > MAX_VALUES:
-            raise InputError(f"{self.name} expands to more than the limit of {MAX_VALUES:,} values.")
-        if len(key) > MAX_DEPTH:
-            raise RecursionError
-        if not str(node.tag).startswith("tag:yaml.org,2002:") or "python" in str(node.tag):
-            raise InputError(f"{self.at(node)}: tags such as {node.tag} are not allowed.")
+    def value(self, node: Node, key: Key, depth: int = 0) -> Any:
+        # Aliases nest further than the text does.
+        if depth > yaml_syntax.MAX_DEPTH:
+            raise yaml_syntax.too_deep(self.name)
         if isinstance(node, MappingNode):
-            return self.mapping(node, key)
+            return self.mapping(node, key, depth + 1)
         if isinstance(node, SequenceNode):
             self.origins.update({(*key, index): self.at(item) for index, item in enumerate(node.value)})
-            return [self.value(item, (*key, index)) for index, item in enumerate(node.value)]
-        if node.tag in _SCALARS:
-            return self.yaml.constructor.construct_object(node)
-        text = Text(node.value)
-        text.folder = self.folder
-        return text
+            return [self.value(item, (*key, index), depth + 1) for index, item in enumerate(node.value)]
+        value = yaml_syntax.scalar(node.value) if _is_plain(node) else node.value
+        if isinstance(value, str):
+            value = Text(value)
+            value.folder = self.folder
+        return value
 
-    def mapping(self, node: MappingNode, key: Key) -> dict[str, Any]:
+    def mapping(self, node: MappingNode, key: Key, depth: int) -> dict[str, Any]:
         own: dict[str, Any] = {}
         merged: dict[str, Any] = {}
         for name_node, item in node.value:
             name, where = name_node.value, self.at(name_node)
-            if name_node.tag == _MERGE:
+            if name == "<<":
                 for source in item.value if isinstance(item, SequenceNode) else [item]:
                     if not isinstance(source, MappingNode):
                         raise InputError(f"{where}: << merges only mappings.")
-                    merged = self.value(source, key) | merged
+                    merged = self.value(source, key, depth) | merged
                 continue
             if not isinstance(name, str):
                 raise InputError(f"{where}: a key must be a word.")
             if name in own:
                 raise InputError(f'{where}: repeated key "{name}", first at {self.origins[(*key, name)]}.')
-            if node.flow_style and name[:1].isdigit() and item.value == "":
+            blank = item.value == "" and _is_plain(item)
+            if node.flow_style and name[:1].isdigit() and blank:
                 raise InputError(f'{where}: stray "{name}" after a comma. Write decimals with a point.')
             self.origins[(*key, name)] = where
             # A heading with everything under it commented out is empty. Only a written null removes a key.
-            blank = item.value == "" and item.tag in _SCALARS
-            own[name] = {} if blank else self.value(item, (*key, name))
+            own[name] = {} if blank else self.value(item, (*key, name), depth)
         return merged | own
+
+
+def _is_plain(node: Node) -> bool:
+    return not getattr(node, "style", True)

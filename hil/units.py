@@ -31,6 +31,10 @@ UNITS: dict[str, dict[str, float]] = {
     "number": {"": 1.0},
 }
 LARGEST = 1e9
+# Of anything that moves. Motion is swept in steps of a few centimetres, so time would crawl.
+MAX_SPEED = 50
+# Matching takes quadratic time.
+_LONGEST = 400
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _QUANTITY = re.compile(rf"\s*({_NUMBER})\s*(\S*)\s*")
@@ -43,9 +47,9 @@ def parse(value: object, dimension: str) -> float:
     text = str(value).replace("−", "-")
     if isinstance(value, str) and re.search(r"\d,\d", text):
         raise ValueError(f'"{value}" has a comma. Write decimals with a point, and a range as [low, high].')
-    match = _QUANTITY.fullmatch(text)
+    match = _QUANTITY.fullmatch(text) if len(text) < _LONGEST else None
     if match is None:
-        found = "nothing" if value is None else f'"{value}"'
+        found = "nothing" if value in (None, {}) else f'"{text[:_LONGEST]}"'
         raise ValueError(f'expected a finite {dimension} such as "{example}", found {found}.')
     number, unit = float(match[1]), match[2]
     if unit and unit not in units:
@@ -128,7 +132,7 @@ TurnRate = Annotated[_Positive, _measured("turn rate"), QUANTITY_SCHEMA]
 Acceleration = Annotated[_Positive, _measured("acceleration"), QUANTITY_SCHEMA]
 AngularAcceleration = Annotated[_Positive, _measured("angular acceleration"), QUANTITY_SCHEMA]
 Frequency = Annotated[float, Field(gt=0, le=1000), _measured("frequency"), QUANTITY_SCHEMA]
-TopSpeed = Annotated[float, Field(ge=0, le=50), _measured("speed"), QUANTITY_SCHEMA]
+TopSpeed = Annotated[float, Field(ge=0, le=MAX_SPEED), _measured("speed"), QUANTITY_SCHEMA]
 Duration = Annotated[float, Field(ge=0), _measured("time"), QUANTITY_SCHEMA]
 
 _Span = Annotated[Span, PlainSerializer(lambda span: span.low if span.fixed else list(span))]

@@ -11,11 +11,11 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from hil import yaml_syntax
 from hil.report import drawing, text
 from hil.report.section import Section, overall
 from hil.report.svg import as_svg
 from hil.report.topics import latency, margin
-from hil.scenario.portable import as_yaml
 from hil.verdict.result import Result
 
 _PAGE = Path(__file__).parent / "page"
@@ -70,5 +70,5 @@ def _run(result: Result, share: float) -> dict[str, Any]:
         "margins": [margin.section(found) for found in extras.get("margins", {}).values()],
         "charts": latency.charts(result),
         "facts": {name: value for name, value in facts.items() if value},
-        "scenario": as_yaml(record["scenario"])[:_MOST_CHARACTERS] if "scenario" in record else "",
+        "scenario": yaml_syntax.dump(record["scenario"])[:_MOST_CHARACTERS] if "scenario" in record else "",
     }

@@ -26,6 +26,7 @@ from hil.world.geometry import Geometry
 
 # Large enough to spread Python's cost for each step, small enough for the scans to stay in cache.
 BATCH = 256
+_MOST_DELAYED = 50_000_000
 
 
 @contextmanager
@@ -48,11 +49,9 @@ def open_loop(
     clearance = scenario.contracts.get("clearance")
     if geometry.incomplete and clearance and clearance.applies_to(rig_name(on)):
         raise InputError(f"clearance cannot be measured: {geometry.incomplete} Remove that contract.")
-    # Long episodes run fewer at a time, so that their traces fit in memory.
-    slots = min(slots, MAX_DECISIONS // scenario.decisions)
-    rate = scenario.control.rate
+    rate, delay = scenario.control.rate, Delays(scenario.faults, "scan", 1).longest
+    slots = min(slots, _slots_that_fit(scenario, delay))
     setup = Setup(scenario.robot, geometry, slots, rate and 1 / rate, options or {}, locate(".", on))
-    delay = Delays(scenario.faults, "scan", 1).longest
     setup = replace(setup, replay=scenario.replay, aimless=scenario.task is None, scan_delay=delay)
     if kind.real_time:
         places, area = extent(scenario.task_or_roam, geometry, scenario.robot.radius)
@@ -62,6 +61,18 @@ def open_loop(
         yield Loop(scenario, rig, geometry, watchers)
     finally:
         rig.close()
+
+
+def _slots_that_fit(scenario: Scenario, scan_delay: float) -> int:
+    """Episodes run fewer at a time where their traces, or the scans on their way, would fill the memory."""
+    lidar = scenario.robot.lidar
+    delayed = (min(scan_delay, scenario.task_or_roam.time_limit) * lidar.rate + 1) * lidar.beams
+    if delayed > _MOST_DELAYED:
+        raise InputError(
+            f"a scan latency of {scan_delay:g} s holds back more than the limit of {_MOST_DELAYED:,} ranges. "
+            "A bare number is seconds."
+        )
+    return min(MAX_DECISIONS // scenario.decisions, int(_MOST_DELAYED / delayed))
 
 
 def slots_for(agent: Agent, on: str, episodes: int, batch: int = BATCH) -> int:

@@ -108,11 +108,11 @@ class Scenario(Settings):
 
     @model_validator(mode="after")
     def _episodes_fit_in_memory(self) -> "Scenario":
-        if self.decisions > MAX_DECISIONS:
-            message = (
-                f"at this rate the time limit allows {self.decisions:,} decisions; the limit is {MAX_DECISIONS:,}."
-            )
-            raise bad_key("task", message)
+        scans = math.ceil(self.task.time_limit * self.robot.lidar.rate) if self.task else 0
+        for count, what in ((self.decisions, "decisions"), (scans, "scans")):
+            if count > MAX_DECISIONS:
+                message = f"at this rate the time limit allows {count:,} {what}; the limit is {MAX_DECISIONS:,}."
+                raise bad_key("task", message)
         return self
 
     @model_validator(mode="after")

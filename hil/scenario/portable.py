@@ -1,11 +1,8 @@
 """A loaded scenario as plain data that means the same in another folder."""
 
-import io
 import os
 from pathlib import Path
 from typing import Any
-
-from ruamel.yaml import YAML
 
 from hil import references
 from hil.settings import locate
@@ -38,11 +35,3 @@ def portable(data: dict[str, Any], folder: Path) -> dict[str, Any]:
 def _relative(path: str, written: str, folder: Path) -> str:
     found = locate(path, written)
     return os.path.relpath(found.resolve(), folder.resolve()) if path and os.path.lexists(found) else str(path)
-
-
-def as_yaml(data: dict[str, Any]) -> str:
-    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
-    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
-    yaml.width = 116
-    yaml.dump(data, text)
-    return text.getvalue()

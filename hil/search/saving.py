@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hil import files
+from hil import files, yaml_syntax
 from hil.errors import InputError
 from hil.scenario.loading import SUFFIX
-from hil.scenario.portable import as_yaml, portable
+from hil.scenario.portable import portable
 from hil.search.falsify import Failure, Search
 from hil.search.shrink import Shrinker
 
@@ -57,4 +57,4 @@ def write(search: Search, failure: Failure, data: dict[str, Any], path: Path) ->
         "description": f"{failure.reason} that hil falsify found in {run.scenario.name}",
     }
     chosen = {key: value for key, value in (("agent", run.agent), ("rig", run.on)) if isinstance(value, str)}
-    files.write(path, as_yaml(heading | portable(data | chosen | heading, path.absolute().parent)))
+    files.write(path, yaml_syntax.dump(heading | portable(data | chosen | heading, path.absolute().parent)))

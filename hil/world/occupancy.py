@@ -3,20 +3,25 @@
 import math
 import warnings
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal
+from pathlib import Path, PureWindowsPath
+from typing import Any, Literal
 
 import numpy as np
+from pydantic import field_validator, model_validator
 
 from hil import documents
 from hil.arrays import Flags, Floats
 from hil.errors import InputError
-from hil.settings import ExistingPath, Settings
+from hil.settings import ExistingPath, Settings, bad_key, locate
 from hil.units import Angle, Length, Share, Size
 
 MAX_CELLS = 64_000_000
 # What map_saver writes for unknown space, whatever thresholds it then declares.
 UNKNOWN_GREY = 205
+# An image editor or JPEG moves that grey by a few levels.
+_GREY_SLACK = 8
+# Straight stretches of the border of free space. A map of noise has one for every other cell.
+MAX_EDGES = 1_000_000
 
 
 class MapFile(Settings):
@@ -29,6 +34,27 @@ class MapFile(Settings):
     occupied_thresh: Share = 0.65
     free_thresh: Share = 0.196
     mode: Literal["trinary", "scale", "raw"] = "trinary"
+
+    @field_validator("image", mode="before")
+    @classmethod
+    def _moved_along(cls, image: Any) -> Any:
+        """ROS 1's map_saver writes the image's full path, which is wrong once the two files are copied."""
+        if not isinstance(image, str) or locate(image).exists():
+            return image
+        beside = locate(PureWindowsPath(image).name, image)
+        return beside if beside.is_file() else image
+
+    @field_validator("origin", mode="before")
+    @classmethod
+    def _unturned(cls, origin: Any) -> Any:
+        """map_saver writes a yaw of -nan for a map whose orientation was left at zeros."""
+        return [*origin[:2], 0] if isinstance(origin, list) and origin[2:] in (["nan"], ["-nan"]) else origin
+
+    @model_validator(mode="after")
+    def _thresholds_in_order(self) -> "MapFile":
+        if self.free_thresh > self.occupied_thresh:
+            raise bad_key("free_thresh", "free_thresh is above occupied_thresh, so a cell could be both. Swap them.")
+        return self
 
 
 @dataclass(frozen=True)
@@ -62,9 +88,13 @@ class Occupancy:
         return np.column_stack([ends, np.zeros(len(ends))])
 
 
+def _corners(padded: Flags) -> Flags:
+    """Where each level stretch of the border begins, and where it ends."""
+    return np.asarray(np.diff(padded[1:] != padded[:-1], axis=1))
+
+
 def _runs(padded: Flags) -> Floats:
-    border = (padded[1:] != padded[:-1]).view(np.int8)
-    rows, columns = np.nonzero(np.diff(border, axis=1))
+    rows, columns = np.nonzero(_corners(padded))
     return np.column_stack([columns[::2], rows[::2], columns[1::2], rows[::2]]).astype(float)
 
 
@@ -79,9 +109,14 @@ def load_map(path: Path) -> Occupancy:
     else:
         chance = levels / 255 if described.negate else 1 - levels / 255
     if described.mode == "trinary" and not described.negate:
-        chance[UNKNOWN_GREY] = np.nan
+        chance[abs(levels - UNKNOWN_GREY) <= _GREY_SLACK] = np.nan
     free = (chance < described.free_thresh)[grey] & opaque
     occupied = (chance > described.occupied_thresh)[grey] & opaque
+    if sum(np.count_nonzero(_corners(np.pad(each, 1))) for each in (free, free.T)) > 2 * MAX_EDGES:
+        raise InputError(
+            f"the free space of {described.image} has more than the limit of {MAX_EDGES:,} edges. "
+            "Clear its specks away, or make the cells larger."
+        )
     return Occupancy(free[::-1], occupied[::-1], described.resolution, described.origin)
 
 
@@ -98,9 +133,11 @@ def _pixels(path: Path) -> tuple[np.ndarray, Flags]:
                 raise too_large
             if image.mode.startswith("I"):
                 return (np.asarray(image) >> 8).astype(np.uint8), np.ones(image.size[::-1], bool)
-            pixels = np.asarray(image.convert("LA"))
+            # map_server takes the mean of the colours. By luminance, a wall painted yellow would be free space.
+            grey = image if image.mode == "L" else image.convert("RGB").convert("L", (1 / 3, 1 / 3, 1 / 3, 0))
+            alpha = np.asarray(image.convert("LA").getchannel("A"))
+            return np.asarray(grey), alpha == 255
     except Image.DecompressionBombError as error:
         raise too_large from error
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {path} as a map image: {error}") from error
-    return pixels[..., 0], pixels[..., 1] == 255

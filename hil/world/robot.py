@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from hil.arrays import Floats
-from hil.units import LARGEST, Acceleration, AngularAcceleration, Duration, Size, Speed, TopSpeed, TurnRate
+from hil.units import LARGEST, MAX_SPEED, Acceleration, AngularAcceleration, Duration, Size, Speed, TopSpeed, TurnRate
 from hil.world.lidar import Sensor
 
 # ROBOTIS publishes no acceleration limits: 1 m/s² is their Gazebo model's, and 6 rad/s² is our choice.
@@ -32,7 +32,7 @@ class Robot(Sensor):
     }
 
     radius: Annotated[Size, Field(ge=0.01)]
-    max_speed: Annotated[Speed, Field(le=50)]
+    max_speed: Annotated[Speed, Field(le=MAX_SPEED)]
     max_turn_rate: TurnRate
     # Its velocity follows the command within acceleration limits or, if it has a `lag`, with that time constant.
     max_acceleration: Acceleration = LARGEST

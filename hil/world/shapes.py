@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from hil.arrays import Flags, Floats
 from hil.settings import Settings
-from hil.units import ZERO, Angle, LengthSpan, Point, ShareSpan, Size, SpeedSpan
+from hil.units import MAX_SPEED, ZERO, Angle, LengthSpan, Point, ShareSpan, Size, SpeedSpan
 
 
 def edges(corners: Floats, closed: bool) -> Floats:
@@ -45,6 +45,8 @@ class Shape(Settings):
             raise ValueError("a route needs two different points.")
         if self.route and self.at != (ZERO, ZERO):
             raise ValueError("give either at or route: an obstacle starts at its route's first point.")
+        if self.speed.high > MAX_SPEED:
+            raise ValueError(f"speed is beyond the limit of {MAX_SPEED} m/s.")
         if not self.route and self.speed != ZERO:
             raise ValueError("a speed needs a route.")
         return self

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from ruamel.yaml import YAML
 
 import hil
+from hil import documents
 from hil.ros.grid import as_grid
 from hil.world.description import World
 from hil.world.geometry import Geometry
 from tests.ros.lab import NODES, node_agent, until
 
-TOUR = YAML(typ="safe").load(NODES / "tour.yaml")
+TOUR = documents.read(NODES / "tour.yaml").data
 
 # Says what it finds on its graph, and dies in its second episode.
 INSPECTOR = """

@@ -94,3 +94,31 @@ def test_the_ray_caster_agrees_with_recorded_scans_on_the_real_map(real_data):
     median = np.median(np.abs(ours[returned] - scans[:, 1:][returned]))
     print(f"median difference {median:.4f} m")
     assert median <= 0.04
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P", "LA"])
+def test_a_png_as_an_editor_saves_it_is_the_same_map(tmp_path, mode):
+    path = save(tmp_path, [[0]], suffix="png")
+    Image.fromarray(np.uint8([[254, 205, 203, 208, 0]])).convert(mode).save(tmp_path / "map.png")
+    occupancy = load_map(path)
+    assert (occupancy.free.tolist(), occupancy.occupied.tolist()) == ([[1, 0, 0, 0, 0]], [[0, 0, 0, 0, 1]])
+
+
+def test_a_wall_painted_yellow_is_solid_as_in_map_server(tmp_path):
+    path = save(tmp_path, [[(255, 255, 0), (255, 255, 255)]], suffix="png")
+    assert load_map(path).free.tolist() == [[False, True]]
+
+
+@pytest.mark.parametrize("image", ["/home/robot/maps/map.pgm", "C:\\maps\\map.pgm"])
+def test_a_map_is_read_as_map_saver_left_it_on_another_machine(tmp_path, image):
+    path = save(tmp_path, [[254, 0]])
+    path.write_text(f"image: {image}\nresolution: 0.050000\norigin: [-10.000000, -5.000000, -nan]\n")
+    assert (load_map(path).free.tolist(), load_map(path).origin) == ([[True, False]], (-10, -5, 0))
+    (tmp_path / "map.pgm").unlink()
+    with pytest.raises(InputError, match="does not exist"):
+        load_map(path)
+
+
+def test_swapped_thresholds_are_refused(tmp_path):
+    with pytest.raises(InputError, match=r"map\.yaml:4: free_thresh is above"):
+        load_map(save(tmp_path, [[254]], extra="occupied_thresh: 0.2"))
