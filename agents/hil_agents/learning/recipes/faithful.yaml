@@ -38,6 +38,10 @@ cases:
     learning_rate: 1e-3
     # 1,500 in room 2.
     budget: {episodes: 1000}
-    # The process is the paper's. Its constants, and where the critics take the action, are our choice.
-    noise: {kind: ornstein_uhlenbeck, theta: 0.15, start: 0.2, end: 0.2}
+    # The paper is silent on the rest, which is as in its authors' repository hydrone_deep_rl_icra.
+    noise: {kind: ornstein_uhlenbeck, theta: 0.15, start: 0.71, end: 0.2, episodes: 64}
     action_layer: 1
+    buffer: 50000
+    tau: 0.001
+  - when: {robot: aerial, task: [goal, waypoints], algo: sac}
+    tau: 0.01
