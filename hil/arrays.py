@@ -1,6 +1,7 @@
 """Array types, and the compiler for the loops over them. The first axis is the episode."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -19,8 +20,11 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def kernel(function: F) -> F:
-    """Compile on first use and keep the result on disk."""
-    return cast(F, numba.njit(cache=True, error_model="numpy")(function))
+    """Compile on first use, and keep the result on disk unless there is nowhere to write, as in some containers."""
+    compiled = numba.njit(error_model="numpy")(function)
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(F, compiled)
 
 
 def wrap(angle: Floats) -> Floats:

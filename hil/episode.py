@@ -59,6 +59,8 @@ class Episode:
     metrics: dict[str, float]
     # Of the decisions that were timed.
     latencies: np.ndarray
+    # Of all decisions.
+    scan_ages: np.ndarray = field(repr=False)
     # Dropped from later episodes once a run's traces fill their share of memory.
     trace: Records | None = field(repr=False, default=None)
     message: str = ""

@@ -5,6 +5,9 @@ import importlib
 from collections.abc import Iterable
 from types import ModuleType
 
+# The exit status after Ctrl-C.
+INTERRUPTED = 130
+
 
 class HilError(Exception):
     """A failure whose message is meant for the user."""
@@ -22,6 +25,11 @@ class RigError(HilError):
     """The rig failed, which says nothing about the agent."""
 
     exit_status = 3
+
+
+def cause(error: HilError | KeyboardInterrupt) -> tuple[str, int]:
+    """Why some work was cut short, and the exit status for that."""
+    return (str(error), error.exit_status) if isinstance(error, HilError) else ("interrupted", INTERRUPTED)
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -33,13 +33,35 @@ def write(path: Path, content: str | bytes) -> None:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def claim_folder(folder: Path) -> None:
-    """Make sure, before any work is done, that results can go here and will replace none."""
+def check_writable(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if any(folder.iterdir()):
-            raise InputError(f"{folder} is not empty, and hil overwrites no earlier run. Choose another --out.")
-        with TemporaryDirectory(dir=folder):
+        with TemporaryDirectory(prefix=".partial-", dir=folder):
             pass
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}.") from error
+
+
+@contextmanager
+def claimed(folder: Path, resumes: str = "") -> Iterator[None]:
+    """Makes sure, before any work is done, that results can go here and will replace none.
+
+    A folder that holds the file `resumes` is an earlier run's, to go on with.
+    """
+    from filelock import FileLock, Timeout
+
+    def check_unused() -> None:
+        # Hidden files are a lock, the drafts of a run that was killed, or none of hil's.
+        if any(not each.name.startswith(".") for each in folder.iterdir()) and not (folder / resumes).is_file():
+            raise InputError(f"{folder} is not empty, and hil overwrites no earlier run. Choose another --out.")
+
+    check_writable(folder)
+    check_unused()
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(folder / ".lock", blocking=False))
+        except Timeout as error:
+            raise InputError(f"another hil is at work in {folder}. Wait for it, or choose another --out.") from error
+        # Another run may have ended in between.
+        check_unused()
+        yield

@@ -11,7 +11,9 @@ from hil.arrays import Flags, Floats, Ints, Ranges
 # The columns of a row of `seen`: everything but the scan that an agent is shown.
 TIME, X, Y, YAW, LINEAR, ANGULAR, SCAN_AGE, LAST_LINEAR, LAST_ANGULAR, DISTANCE, BEARING, CURSOR, EPISODE = range(13)
 HEIGHT, CLIMB, LAST_CLIMB, ELEVATION = range(13, 17)
-COLUMNS = 17
+# From the pose to the centre of the nearest obstacle that moves or is placed at random; inf if there is none.
+PLACED = 17
+COLUMNS = 18
 
 
 class Pose(NamedTuple):

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from hil.errors import HilError
+from hil.errors import INTERRUPTED, HilError
 
 if TYPE_CHECKING:
     from hil.report.cases import Case
@@ -91,7 +91,6 @@ class ScenarioFile(pytest.File):
 
     def _judge(self) -> "list[Case]":
         from hil.report.cases import Case, cases
-        from hil.runner.run import INTERRUPTED
 
         try:
             result = self.run.execute()

@@ -66,13 +66,13 @@ def parse(value: object, dimension: str) -> float:
     return number
 
 
-def show(value: float, dimension: str) -> str:
+def show(value: float, dimension: str, digits: int = 4) -> str:
     """An SI value in the unit that reads best."""
     if dimension == "share":
-        return f"{100 * value:.4g}%"
+        return f"{100 * value:.{digits}g}%"
     if dimension == "time" and 0 < abs(value) < 1:
-        return f"{value * 1e3:.3g} ms"
-    return f"{value:.4g} {next(iter(UNITS[dimension]))}".strip()
+        return f"{value * 1e3:.{digits - 1}g} ms"
+    return f"{value:.{digits}g} {next(iter(UNITS[dimension]))}".strip()
 
 
 class Span(NamedTuple):

@@ -1,12 +1,14 @@
 """The `hil` command. Nothing heavy is imported until a command runs."""
 
+import errno
 import importlib
+import os
 import pkgutil
 import signal
 import sys
 import traceback
 
-from hil.errors import HilError
+from hil.errors import HilError, InputError
 
 
 def main() -> None:
@@ -14,8 +16,10 @@ def main() -> None:
 
     from hil.cli import commands
 
-    # A shell starts a background job with SIGINT ignored, and a run must stop when it is told to.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    # A shell starts a background job with SIGINT ignored, and CI cancels one with SIGTERM. Both are to stop the rig
+    # and keep what is finished, as Ctrl-C does.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     # A name or a unit that the terminal cannot show must not cost the verdict.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     app = typer.Typer(
@@ -38,7 +42,15 @@ def main() -> None:
     except HilError as error:
         print(error, file=sys.stderr)
         sys.exit(error.exit_status)
-    except Exception:
+    except MemoryError:
+        print("hil ran out of memory. Run fewer episodes at a time, or a smaller world.", file=sys.stderr)
+        sys.exit(InputError.exit_status)
+    except Exception as error:
+        # Standard output, a temporary file or the cache of compiled code.
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            print(f"cannot write {error.filename or 'a file'}: {error.strerror}.", file=sys.stderr, flush=True)
+            # Python would try to flush standard output again, and fail with another status.
+            os._exit(InputError.exit_status)
         traceback.print_exc()
         print("This is a bug in hil, not in your scenario or agent.", file=sys.stderr)
         sys.exit(HilError.exit_status)

@@ -1,30 +1,24 @@
 """What the commands that search do with what they found."""
 
 import json
-import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 from rich.text import Text
 
-from hil import files
 from hil.cli.reporting import stdout_to_stderr
+from hil.errors import INTERRUPTED
 from hil.report import terminal
 from hil.report.section import Section
 from hil.report.text import printable, titled
-from hil.runner.run import INTERRUPTED
 
 
 @contextmanager
-def searching(label: str, out: Path | None = None, then: str = "") -> Iterator[Callable[[int, int], None] | None]:
+def searching(label: str, then: str = "") -> Iterator[Callable[[int, int], None] | None]:
     """Yields the progress bar's function. `then` is the advice after Ctrl-C."""
-    if out:
-        files.claim_folder(out)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with stdout_to_stderr(), terminal.progress_bar(label) as progress:
             yield progress

@@ -1,5 +1,6 @@
 """New recordings, written whole or not at all."""
 
+import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
@@ -65,8 +66,11 @@ def creating(path: Path, mcap: bool = True) -> Iterator[Writer]:
         second = rosbag2.Writer(folder, version=8, storage_plugin=storage)
         if mcap:
             second.set_compression(rosbag2.CompressionMode.STORAGE, rosbag2.CompressionFormat.ZSTD)
-        with second:
-            yield second
+        try:
+            with second:
+                yield second
+        except sqlite3.OperationalError as error:
+            raise OSError(error) from error
         if bare:
             (folder / f"{folder.name}{path.suffix}").rename(draft)
 

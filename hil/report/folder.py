@@ -27,15 +27,16 @@ def write(out: Path, results: Sequence[Result], sections: Sequence[Section] = ()
 
 def keep(out: Path, results: Sequence[Result], sections: Sequence[Section] = (), kept: int = 0) -> None:
     """All that `read` needs, and what programs read. The first `kept` results were saved before."""
+    if results[kept:]:
+        # Where a section has the verdict, a CI server must not take that of its evidence.
+        if not any(section.verdict for section in sections):
+            files.write(out / "junit.xml", as_junit(results))
+        files.write(out / "results.jsonl", "".join(as_line(each) + "\n" for each in results))
+    # The large files come last, for a disk that is nearly full.
     for number, result in enumerate(results[kept:], kept):
         saved.save(_run_file(out, number), result)
     index = {"format": FORMAT, "runs": len(results), "sections": [asdict(section) for section in sections]}
     files.write(out / INDEX, json.dumps(index))
-    if results:
-        files.write(out / "results.jsonl", "".join(as_line(each) + "\n" for each in results))
-    # Where a section has the verdict, a CI server must not take that of its evidence.
-    if results and not any(section.verdict for section in sections):
-        files.write(out / "junit.xml", as_junit(results))
 
 
 def publish(out: Path, results: Sequence[Result], sections: Sequence[Section] = ()) -> None:

@@ -20,7 +20,7 @@ from hil.verdict.result import Result
 FORMAT = 1
 SUFFIX = ".run.npz"
 
-_ARRAYS = ("latencies", "trace", "tape")
+_ARRAYS = ("latencies", "scan_ages", "trace", "tape")
 
 
 def save(path: Path, result: Result) -> None:

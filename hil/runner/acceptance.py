@@ -31,7 +31,7 @@ FORMAT = 1
 NAME = "acceptance.json"
 
 _CUT_SHORT = ("rig_error", "interrupted")
-_ARRAYS = {"latencies": np.float32, "trace": TRACE}
+_ARRAYS = ("latencies", "scan_ages", "trace")
 
 
 def _now() -> str:
@@ -59,7 +59,7 @@ class Acceptance(Watcher):
             self.folder = _unused(
                 Path(options["out"], "acceptance", name) if options.get("out") else Path("runs", f"{name}-{stamp}")
             )
-            files.claim_folder(self.folder)
+            files.check_writable(self.folder)
         self.watchers = [self, Recorder(self.folder / "recordings")]
 
     def _resume(self, given: Path, excuse: str | None) -> None:
@@ -120,8 +120,8 @@ class Acceptance(Watcher):
         measured = {name: kind.measure(traces, loop.task) for name, kind in built_in().items()}
         metrics = {name: float(values[0]) for name, values in measured.items() if values is not None}
         pose, index = tuple(trace["pose"][0].tolist()), loop.observe(0).episode
-        lost = Episode(index, "interrupted", 0, pose, pose, metrics, np.empty(0, np.float32), trace, "hil was killed")
-        self.save(lost)
+        none = np.empty(0, np.float32)
+        self.save(Episode(index, "interrupted", 0, pose, pose, metrics, none, none, trace, "hil was killed"))
         self._saved.remove(index)
 
     def save(self, *running: Episode) -> None:
@@ -130,7 +130,7 @@ class Acceptance(Watcher):
             if episode.index not in self._saved:
                 with files.writing(self._arrays(episode.index)) as draft:
                     trace = np.empty(0, TRACE) if episode.trace is None else episode.trace
-                    np.savez(draft, latencies=episode.latencies, trace=trace)
+                    np.savez(draft, latencies=episode.latencies, scan_ages=episode.scan_ages, trace=trace)
                 self._saved.add(episode.index)
         if self._loop is not None:
             self._session |= {"ended": _now(), "error": result.error, **self._loop.rig.extras["robot"]}
@@ -161,7 +161,11 @@ class Acceptance(Watcher):
                 self.abandon()
                 return
             result.notes.append(f"The source of truth is {self._record['truth']}.")
-        self.save()
+        try:
+            self.save()
+        except InputError as error:
+            # The result still has every episode.
+            result.error, result.error_status = result.error or str(error), result.error_status or error.exit_status
         for each in self._record["interruptions"]:
             ruling = f"was excused: {each['excused']}" if each["excused"] else "counts as failed"
             result.notes.append(f"Episode {each['episode']} was interrupted, and {ruling}.")
@@ -184,7 +188,7 @@ def _described(episode: Episode) -> dict[str, Any]:
 
 def timing(episodes: list[Episode]) -> dict[str, Any]:
     """By real clocks, in seconds, over the episodes that were driven."""
-    driven = [each for each in episodes if each.steps and each.trace is not None]
+    driven = [each for each in episodes if each.steps]
     if not driven:
         return {}
     weights = [each.steps for each in driven]

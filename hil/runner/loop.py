@@ -5,6 +5,7 @@ Each slot has its own time. After `reset` or `step`, every slot either awaits a 
 
 import math
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
@@ -49,7 +50,8 @@ class Loop:
         self.task = scenario.task_or_roam
         state, sensor, robot, control = rig.state, rig.sensor, scenario.robot, scenario.control
         self.slots = len(state)
-        self.referee = self.task.referee(Stage(state, rig.ranges, sensor, geometry, rig.closed_loop))
+        self.placements = np.zeros((self.slots, len(geometry.placed), 4))
+        self.referee = self.task.referee(Stage(state, rig.ranges, sensor, geometry, self.placements, rig.closed_loop))
         self.period = 1 / (control.rate or sensor.lidar.rate)
         angles = sensor.angles
         angles.flags.writeable = False
@@ -62,7 +64,6 @@ class Loop:
         self.orders = np.zeros((self.slots, len(robot.limits) + 1))
         # The orders as issued: within the robot's limits, and before any fault.
         self.commands = np.zeros((self.slots, len(robot.limits)))
-        self.placements = np.zeros((self.slots, len(geometry.placed), 4))
         # The slots that await a decision, and those whose episode is over but not yet collected.
         self.running = self.ended = _NONE
 
@@ -93,6 +94,7 @@ class Loop:
         self._trace = np.zeros((self.slots, 128), TRACE)
         self._starts = np.zeros((self.slots, 3))
         self._messages: dict[int, str] = {}
+        self._collected: list[Episode] = []
 
     def _per_scan(self) -> bool:
         """A real sensor keeps its own time, and a timer at nearly its rate would only make its scans stale."""
@@ -189,10 +191,19 @@ class Loop:
         self.running, self.ended = _NONE, np.append(self.ended, slots)
 
     def collect(self) -> list[Episode]:
-        """The episodes of the slots in `ended`, in that order. The slots are then free."""
-        slots, self.ended = self.ended, _NONE
-        if not len(slots):
-            return []
+        """The episodes of the slots in `ended`, in that order. The slots are then free.
+
+        If a watcher raises, as on a full disk, the next call returns them.
+        """
+        if len(slots := self.ended):
+            episodes = self._episodes(slots)
+            self._collected, self.ended = [*self._collected, *episodes], _NONE
+            for watcher, (slot, episode) in product(self.watchers, zip(slots.tolist(), episodes, strict=True)):
+                watcher.ended(self, slot, episode)
+        episodes, self._collected = self._collected, []
+        return episodes
+
+    def _episodes(self, slots: Ints) -> list[Episode]:
         steps = self._clocks["steps"][slots]
         records = np.zeros((len(slots), steps.max() + 1), TRACE)
         clock.close(self.rig.state, self._clocks, self.referee.marks, self._trace, slots, records)
@@ -213,10 +224,9 @@ class Loop:
                 end=tuple(trace["pose"][-1].tolist()),
                 metrics=dict(zip(measured, row, strict=True)),
                 latencies=latencies[latencies == latencies],
+                scan_ages=trace["scan_age"][:count].copy(),
                 trace=trace[: count + 1],
                 message=self._messages.pop(slot, "") or self.rig.messages.pop(slot, ""),
             )
-            for watcher in self.watchers:
-                watcher.ended(self, slot, episode)
             episodes.append(episode)
         return episodes

@@ -12,7 +12,7 @@ import numpy as np
 
 from hil.chance import Chance
 from hil.episode import Episode
-from hil.errors import HilError, InputError
+from hil.errors import INTERRUPTED, HilError, InputError, cause
 from hil.rigs import rig_name, rig_type
 from hil.runner import record
 from hil.runner.agent import Agent, load_agent
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 
 # Later episodes keep their metrics but not their traces.
 TRACE_BYTES = 200_000_000
-INTERRUPTED = 130
 
 
 def run(
@@ -119,14 +118,12 @@ class Run:
                 if contract.judged_by and contract.applies_to(self.rig) and self.episode is None:
                     supplied[name] = pkgutil.resolve_name(contract.judged_by)(self, name, result)
             self._gather(result, agent, indices, sequential)
-        except KeyboardInterrupt:
-            result.error, result.error_status = "interrupted", INTERRUPTED
-        except HilError as error:
+        except (HilError, KeyboardInterrupt) as error:
             if isinstance(error, InputError) and not result.episodes:
                 if self._acceptance:
                     self._acceptance.abandon()
                 raise
-            result.error, result.error_status = str(error), error.exit_status
+            result.error, result.error_status = cause(error)
         self._conclude(result, agent, sequential, supplied)
         if self._acceptance:
             self._acceptance.close()

@@ -10,13 +10,10 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-
-from filelock import FileLock, Timeout
 
 from hil import files, stored
 from hil.errors import InputError, RigError
@@ -70,7 +67,11 @@ def run_jobs(
     folders = [job.folder(out) for job in jobs]
     if twice := [folder for folder, count in Counter(folders).items() if count > 1]:
         raise InputError(f"the job {jobs[folders.index(twice[0])].name} is listed twice.")
-    with _claimed(out):
+    with files.claimed(out, resumes=MARKER):
+        if (out / MARKER).exists():
+            stored.read_json(out / MARKER, "sweep", FORMAT)
+        else:
+            files.write(out / MARKER, json.dumps({"format": FORMAT}))
         orders = [
             Order(job.function, dict(job.arguments), str(folder.absolute()), str(Path.cwd()), sys.path)
             for job, folder in zip(jobs, folders, strict=True)
@@ -104,22 +105,3 @@ def _answer(job: Job, folder: Path) -> Done:
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@contextmanager
-def _claimed(out: Path) -> Iterator[None]:
-    """`out` is new, empty or an earlier sweep's, and no other sweep is at work in it."""
-    if (out / MARKER).exists():
-        stored.read_json(out / MARKER, "sweep", FORMAT)
-    else:
-        files.claim_folder(out)
-        files.write(out / MARKER, json.dumps({"format": FORMAT}))
-    lock = FileLock(out / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout as error:
-        raise InputError(f"another sweep is running in {out}. Wait for it, or choose another --out.") from error
-    try:
-        yield
-    finally:
-        lock.release()

@@ -61,6 +61,8 @@ class Margin:
     contracts: dict[str, Contract] = field(default_factory=dict)
     agent: str = ""
     notes: list[str] = field(default_factory=list)
+    # Why the search was cut short. It then has a curve, but no margin.
+    error: str = ""
 
     def edge(self, good: Callable[[Point], bool]) -> tuple[float | None, float | None]:
         """The last value up to which every point is good, and the next."""
@@ -137,7 +139,7 @@ class Margin:
                 for point in self.curve
             ],
             "notes": self.notes,
-        }
+        } | ({"error": self.error, **dict.fromkeys(("margin", "stops_at", "low", "high"))} if self.error else {})
 
 
 def _passes(point: Point) -> bool:

@@ -1,7 +1,7 @@
 """A search rests on whole runs, so it ends where one of them does not finish."""
 
-from hil.errors import HilError, InputError, RigError
-from hil.runner.run import INTERRUPTED, Run
+from hil.errors import INTERRUPTED, HilError, InputError, RigError
+from hil.runner.run import Run
 from hil.verdict.result import Result
 
 

@@ -31,6 +31,7 @@ def check_name(path: Path) -> None:
         raise InputError(f"--save {path}: pytest collects only files that end in {SUFFIX}.")
     if path.exists():
         raise InputError(f"{path} exists, and hil overwrites no scenario. Choose another --save.")
+    files.check_writable(path.parent)
 
 
 def free_name(folder: Path, name: str) -> Path:
@@ -42,9 +43,11 @@ def free_name(folder: Path, name: str) -> Path:
 def keep(search: Search, failure: Failure, path: Path, shrink: bool = True) -> Kept | None:
     """None if the episode does not fail on its own."""
     shrinker = Shrinker(search, failure)
-    if not shrinker.reproduces():
+    if not search.fails(shrinker.data):
         return None
     unshrunk = shrinker.data
+    # At once, since shrinking may be cut short.
+    write(search, failure, unshrunk, path)
     shrunk = shrinker.shrink() if shrink else unshrunk
     write(search, failure, shrunk, path)
     return Kept(path, shrinker.removed, shrinker.trials, shrinker.values(), unshrunk, shrunk)

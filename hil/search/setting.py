@@ -9,6 +9,9 @@ from hil import units
 from hil.errors import InputError
 from hil.scenario.loading import Loaded
 
+# Enough to tell the last value that holds from the first that does not.
+DIGITS = 6
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -35,7 +38,7 @@ class Setting:
         return f"{self.key}={value:.12g}"
 
     def show(self, value: float) -> str:
-        return units.show(value, self.dimension)
+        return units.show(value, self.dimension, DIGITS)
 
 
 def _accepts(loaded: Loaded, key: str, text: str) -> bool:

@@ -57,22 +57,7 @@ class Shrinker:
     def values(self) -> dict[str, float]:
         left = {name: _at(self.data, key) for name, key in self._places.items()}
         left[CHOICE] = self._failure.values.get(CHOICE)
-        return {
-            name: value[0] if isinstance(value, list) else value for name, value in left.items() if value is not None
-        }
-
-    def reproduces(self) -> bool:
-        if self._search.fails(self.data):
-            return True
-        # An obstacle that stands still counts in a task's features, unlike one that is placed.
-        placed = copy.deepcopy(self.data)
-        keys = [key for key in self._spans if key[0] == "world" and key[-2] == "at"]
-        for key in keys:
-            _parent(placed, key)[key[-1]] = [value := _parent(placed, key)[key[-1]], math.nextafter(value, math.inf)]
-        if keys and self._take(placed):
-            self._spans = {key: span for key, span in self._spans.items() if key not in keys}
-            return True
-        return False
+        return {name: value for name, value in left.items() if value is not None}
 
     def shrink(self) -> Data:
         # Faults go one setting at a time, and again at the end: a milder value may leave another with no part.

@@ -21,6 +21,7 @@ from hil.scenario.loading import Loaded, load
 from hil.scenario.portable import portable
 from hil.search.jobs import MAX_JOBS, Job
 from hil.verdict.section import refuse_unmeasurable
+from hil.world.occupancy import MapFile
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,8 @@ class Sweep:
         data = portable(loaded.document.data, Path.cwd())
         named = [*data.get("world", {}).values(), run.target.partition(":")[2], *(self.training or {}).values()]
         named += [each["metric"].rpartition(":")[0] for each in data.get("contracts", {}).values() if "metric" in each]
+        if world_map := run.scenario.world.map:
+            named.append(str(documents.read(world_map).validate(MapFile).image))
         code = ""
         if self.training is None:
             spec = agent or run.scenario.agent
@@ -99,10 +102,8 @@ def _own_modules() -> list[str]:
 
 
 def _stamp(path: Path) -> list[tuple[int, int]]:
-    """Recordings are too large to hash. A map's image lies beside it under the same stem."""
-    if not path.exists():
-        return []
-    paths = path.iterdir() if path.is_dir() else (each for each in path.parent.iterdir() if each.stem == path.stem)
+    """Recordings are too large to hash."""
+    paths = path.iterdir() if path.is_dir() else [path]
     return [(each.stat().st_size, each.stat().st_mtime_ns) for each in sorted(paths) if each.is_file()]
 
 

@@ -39,6 +39,7 @@ class Stage(NamedTuple):
     ranges: Ranges
     sensor: Sensor
     geometry: Geometry
+    placements: Floats
     # False in open loop, where the recorded robot goes its own way and the task only guides.
     ends: bool
 

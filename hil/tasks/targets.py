@@ -8,13 +8,14 @@ from pydantic import Field
 
 from hil.arrays import Flags, Floats, Ints, Ranges, Records, kernel
 from hil.chance import Chance
-from hil.observation import ANGULAR, BEARING, DISTANCE, ELEVATION, HEIGHT, LINEAR, Batch, X, Y
+from hil.observation import ANGULAR, BEARING, DISTANCE, ELEVATION, HEIGHT, LINEAR, PLACED, TIME, Batch, X, Y
 from hil.state import INSTANT, Outcome
 from hil.tasks.referee import Referee, Stage, conclude, point_at
 from hil.tasks.task import SOLID, Opening, Task
 from hil.units import Length, LengthSpan, Period
 from hil.world.geometry import Geometry
 from hil.world.robot import Robot
+from hil.world.solids import position
 
 # (x, y), or (x, y, z) for a robot that climbs.
 Place = Annotated[tuple[LengthSpan, ...], Field(min_length=2, max_length=3)]
@@ -70,6 +71,7 @@ class TargetReferee(Referee):
         # (x, y, radius, z); a place with no height is at the robot's own.
         self.targets = np.zeros((len(self.state), len(places), 4))
         self._centres = np.reshape([shape.centre for shape in stage.geometry.static], (-1, 2))
+        self._placed = stage.geometry.groups, stage.geometry.tracks, stage.placements
         self._leg_limit = task.leg_time_limit or math.inf
         self.feature_names = ("goal_distance", "heading_error", "v_cos", "v_sin", "turn_rate", "obstacle_distance")
         if task.features == "ranges":
@@ -90,7 +92,7 @@ class TargetReferee(Referee):
         _judge(*self.watched, self.targets, self._leg_limit)
 
     def aim(self, seen: Floats) -> None:
-        _aim(seen, self.marks, self.targets)
+        _aim(seen, self.marks, self.targets, *self._placed)
 
     def features(self, obs: Batch) -> Floats:
         if self._task.features == "ranges":
@@ -143,13 +145,18 @@ def _judge(
 
 
 @kernel
-def _aim(seen: Floats, marks: Records, targets: Floats) -> None:
+def _aim(seen: Floats, marks: Records, targets: Floats, groups: Floats, tracks: Floats, placements: Floats) -> None:
     for slot in range(len(seen)):
         view, target = seen[slot], targets[slot, min(marks[slot].cursor, targets.shape[1] - 1)]
         point_at(view, target[0], target[1])
         rise = target[3] - view[HEIGHT]
         view[ELEVATION] = math.atan2(rise, view[DISTANCE])
         view[DISTANCE] = math.hypot(view[DISTANCE], rise)
+        square = math.inf
+        for group in range(placements.shape[1]):
+            x, y = position(groups, tracks, placements[slot], group, view[TIME])
+            square = min(square, (x - view[X]) ** 2 + (y - view[Y]) ** 2)
+        view[PLACED] = math.sqrt(square)
 
 
 @kernel
@@ -158,10 +165,10 @@ def _features(seen: Floats, centres: Floats) -> Floats:
     for row in range(len(seen)):
         view = seen[row]
         error, speed = -view[BEARING], view[LINEAR]
-        obstacle = math.inf if len(centres) else 0.0
+        obstacle = view[PLACED]
         for centre in range(len(centres)):
             obstacle = min(obstacle, math.hypot(centres[centre, 0] - view[X], centres[centre, 1] - view[Y]))
         out[row, 0], out[row, 1] = view[DISTANCE], error
         out[row, 2], out[row, 3] = speed * math.cos(error), speed * math.sin(error)
-        out[row, 4], out[row, 5] = view[ANGULAR], obstacle
+        out[row, 4], out[row, 5] = view[ANGULAR], obstacle if obstacle < math.inf else 0.0
     return out

@@ -96,7 +96,7 @@ def test_an_earlier_run_is_neither_overwritten_nor_resumed_as_something_else(bri
     ):
         with pytest.raises(InputError, match=message):
             brief(**arguments)
-    with FileLock(tmp_path / "out/.training.lock"), pytest.raises(InputError, match="another hil train"):
+    with FileLock(tmp_path / "out/.lock"), pytest.raises(InputError, match="another hil is at work"):
         brief(resume=True)
     assert (tmp_path / "out/checkpoint.safetensors").read_bytes() == before
 

@@ -74,7 +74,7 @@ def test_a_folder_that_is_not_this_sweeps_to_use_is_refused(square, tmp_path):
     with pytest.raises(InputError, match=r"format 2.*Upgrade"):
         run_jobs([square(2)], tmp_path)
     (tmp_path / "sweep.json").write_text(json.dumps({"format": 1}))
-    with FileLock(tmp_path / ".lock"), pytest.raises(InputError, match="another sweep is running"):
+    with FileLock(tmp_path / ".lock"), pytest.raises(InputError, match="another hil is at work"):
         run_jobs([square(2)], tmp_path)
     with pytest.raises(InputError, match="listed twice"):
         run_jobs([square(2), square(2)], tmp_path)

@@ -85,6 +85,15 @@ def test_an_edit_is_never_answered_from_an_earlier_sweep(fixtures, tmp_path, edi
     assert job() != before
 
 
+def test_a_maps_image_is_watched_under_any_name(tmp_path):
+    (tmp_path / "map.yaml").write_text("image: floor.pgm\nresolution: 1\norigin: [0, 0, 0]")
+    jobs = []
+    for image in (b"P5 1 1 255\n\xff", b"P5 2 1 255\n\xff\0"):
+        (tmp_path / "floor.pgm").write_bytes(image)
+        jobs.append(Sweep(["corridor"], overrides=["world.map=map.yaml"]).cells()[0][1])
+    assert jobs[0] != jobs[1]
+
+
 @pytest.mark.parametrize(
     ("sweep", "message"),
     [

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hil.chance import Chance
-from hil.verdict.contract import Evidence
+from hil.verdict.contract import Contract, Evidence
 from hil.verdict.custom import Custom
 from hil.verdict.result import judge
 from hil.verdict.section import with_implied
@@ -31,12 +31,22 @@ def evaluate(rollout: Rollout, policy: Policy, rig: str, seed: int, count: int) 
             measure = contract.load()
             for episode in episodes:
                 episode.metrics[name] = measure(episode)
+    failed = [each for each in judge(contracts, rig, Evidence(episodes)) if each.verdict == "fail"]
     return {
-        "failed_contracts": sum(each.verdict == "fail" for each in judge(contracts, rig, Evidence(episodes))),
+        "failed_contracts": len(failed),
+        "shortfall": sum((_shortfall(contracts[each.name], each.value) for each in failed), 0.0),
         "success_rate": float(np.mean([each.outcome == "success" for each in episodes])),
         "return": float(np.mean([each.total_reward for each in played])),
     } | {name: float(np.mean([each.metrics[name] for each in episodes])) for name in ("distance", "progress")}
 
 
+def _shortfall(contract: Contract, value: float | None) -> float:
+    """From 0 at the limit to 1. By a count of failed contracts, standing still would beat nearly succeeding."""
+    if value is None:
+        return 1.0
+    limit = min(contract.limits.values(), key=lambda limit: abs(limit - value))
+    return abs(value - limit) / (1 if contract.dimension == "share" else abs(value) + abs(limit))
+
+
 def merit(row: Row) -> tuple[float, ...]:
-    return -row["failed_contracts"], row["success_rate"], row["return"]
+    return -row["shortfall"], row["success_rate"], row["return"]

@@ -1,21 +1,19 @@
 """`hil train`, from a request to the verdict on the policy that it made."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from hil import files
-from hil.errors import HilError, InputError
+from hil.errors import HilError, InputError, cause
 from hil.report.section import Section
 from hil.report.svg import as_svg
 from hil.report.terminal import progress_bar
 from hil.runner.bench import open_loop
 from hil.runner.loop import Loop, Watcher
 from hil.runner.recorder import Recorder
-from hil.runner.run import INTERRUPTED, Run
+from hil.runner.run import Run
 from hil.verdict.result import Result
 from hil_agents.learning import checkpoint, logs, prefill
 from hil_agents.learning.beside import Beside
@@ -50,9 +48,7 @@ def train(
     except (KeyboardInterrupt, HilError) as error:
         if isinstance(error, InputError):
             raise
-        reason, status = (
-            (str(error), error.exit_status) if isinstance(error, HilError) else ("interrupted", INTERRUPTED)
-        )
+        reason, status = cause(error)
         if (out / checkpoint.FILE).exists():
             reason += "\nThe same command with --resume goes on from the last checkpoint."
         return Result(
@@ -76,7 +72,11 @@ def train(
 
 def learn(job: Resolved, out: Path, resume: bool = False, bar: Report | None = None, tell: bool = False) -> Progress:
     """The training alone, without the closing verdict."""
-    begun = _earlier(job, out, resume)
+    with files.claimed(out, resumes=checkpoint.FILE):
+        return _learn(job, out, _earlier(job, out, resume), bar, tell)
+
+
+def _learn(job: Resolved, out: Path, begun: Checkpoint | None, bar: Report | None, tell: bool) -> Progress:
     scenario, recipe, options = job.loaded.scenario.for_training(), job.recipe, job.request.options
     # Before the rig is opened, so that a bad recording is found before a robot is armed.
     recorded = [prefill.transitions(path, job) for path in job.request.prefill if not begun]
@@ -98,7 +98,6 @@ def learn(job: Resolved, out: Path, resume: bool = False, bar: Report | None = N
         for rows in recorded:
             learning.add(rows, earning=False)
             begun.progress.prefilled += len(rows)
-        stack.enter_context(_locked(out))
         trainer = Trainer(job, out, begun, learning, playing, judging)
         trainer.report, trainer.tell = bar, tell
         trainer.train()
@@ -106,17 +105,14 @@ def learn(job: Resolved, out: Path, resume: bool = False, bar: Report | None = N
 
 
 def _earlier(job: Resolved, out: Path, resume: bool) -> Checkpoint | None:
-    if (out / checkpoint.FILE).exists():
-        if not resume:
-            raise InputError(f"{out} holds an earlier training run. Add --resume to go on, or choose another --out.")
-        begun = Checkpoint.load(out, job.identity())
-        if job.request.steps or any(each.startswith("recipe.budget") for each in job.request.overrides):
-            begun.progress.budget = job.budget
-        return begun
-    # A run that was killed before its first checkpoint left only hidden files.
-    if not (resume and out.is_dir() and all(each.name.startswith(".") for each in out.iterdir())):
-        files.claim_folder(out)
-    return None
+    if not (out / checkpoint.FILE).exists():
+        return None
+    if not resume:
+        raise InputError(f"{out} holds an earlier training run. Add --resume to go on, or choose another --out.")
+    begun = Checkpoint.load(out, job.identity())
+    if job.request.steps or any(each.startswith("recipe.budget") for each in job.request.overrides):
+        begun.progress.budget = job.budget
+    return begun
 
 
 def _fresh(job: Resolved, loop: Loop) -> Checkpoint:
@@ -155,12 +151,3 @@ def _learning(job: Resolved, begun: Checkpoint, rollout: Rollout) -> Learning:
         request.device,
     )
     return Inside(plan) if job.in_process else Beside(plan)
-
-
-@contextmanager
-def _locked(out: Path) -> Iterator[None]:
-    try:
-        with FileLock(out / ".training.lock", blocking=False):
-            yield
-    except Timeout as error:
-        raise InputError(f"another hil train is running in {out}. Wait for it, or choose another --out.") from error

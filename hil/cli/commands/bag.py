@@ -58,12 +58,8 @@ def inject(
     seed: options.Seed = 0,
 ) -> None:
     """Write a copy with a scenario's faults applied, and every other topic untouched."""
-    import signal
-
     from hil.recordings import inject as injecting
 
-    # A cancelled job then clears away its draft, as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     settings, recording = _read(bag, scenario, bag_options.settings(overrides, replay={"scan": scan, "pose": pose}))
     read, written = injecting.inject(recording, out, settings.faults, seed)
     lost = f"; {read - written:,} scans are lost" * (written < read)

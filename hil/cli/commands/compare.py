@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 from typer import Argument, Exit, Option
 
 from hil.cli import options
-from hil.errors import InputError
+from hil.errors import HilError, InputError
 
 if TYPE_CHECKING:
     from hil.verdict.result import Result
@@ -31,13 +31,13 @@ def command(
     """Test whether a candidate is worse than a baseline: two agents, two rigs, or two saved runs."""
     from hil import units
     from hil.cli.findings import searching, tell
-    from hil.report import folder
-    from hil.report.tape import Taper
+    from hil.cli.keeping import Keeper
+    from hil.report.section import Section
     from hil.report.topics.comparison import section
     from hil.runner.run import Run
     from hil.scenario.loading import load
     from hil.search.compare import compare, paired_runs
-    from hil.search.runs import finished
+    from hil.search.runs import whole
 
     try:
         share = units.parse(tolerance, "share")
@@ -55,17 +55,25 @@ def command(
             "give one scenario with --agent, --on or --seed twice, the baseline's first; "
             "or two saved runs and none of those options."
         )
-    with searching("comparing", out) as progress:
-        for run in runs:
-            run.progress, run.watchers = progress, [Taper()] if out else []
-        couples = [(finished(runs[0]), finished(runs[1]))] if runs else couples
+    keeper, results = Keeper(out), []
+    with searching("comparing") as progress:
+        try:
+            for run in runs:
+                run.progress, run.watchers = progress, keeper.watchers()
+                results.append(run.execute())
+                whole(results[-1])
+        except (HilError, KeyboardInterrupt):
+            # A side that is finished can be compared later, as a saved run.
+            if results:
+                keeper.keep(results, [Section("Comparison", "error", ["It did not finish."])])
+            raise
+    couples = [(results[0], results[1])] if runs else couples
     comparisons = [compare(baseline, candidate, share, len(couples)) for baseline, candidate in couples]
     sections = [section(comparison) for comparison in comparisons]
-    if out:
-        folder.write(out, [result for couple in couples for result in couple], sections)
+    keeper.keep([result for couple in couples for result in couple], sections)
     for shown, comparison in zip(sections, comparisons, strict=True):
         tell(shown, [comparison.as_dict()], json)
-    raise Exit(int(any(comparison.regressions for comparison in comparisons)))
+    raise Exit(keeper.status or int(any(comparison.regressions for comparison in comparisons)))
 
 
 def _both(given: Sequence[T] | None, default: T) -> list[T]:

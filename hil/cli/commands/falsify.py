@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option
 
 from hil.cli import options
-from hil.errors import HilError
+from hil.errors import HilError, cause
 
 if TYPE_CHECKING:
     from hil.search.falsify import Failure, Search
@@ -27,8 +27,7 @@ def command(
 ) -> None:
     """Search the scenario's ranges for a failure, shrink it, and save it as a scenario."""
     from hil.cli.findings import searching, tell
-    from hil.report import folder
-    from hil.report.tape import Taper
+    from hil.cli.keeping import Keeper
     from hil.report.topics.failure import section
     from hil.runner.run import Run
     from hil.scenario.loading import load
@@ -39,26 +38,28 @@ def command(
         saving.check_name(save)
     if confirm_on:
         falsify.require_simulator(confirm_on)
-    results, status = [], 0
-    with searching(run.scenario.name, out) as progress:
+    keeper, results, status = Keeper(out), [], 0
+    with searching(run.scenario.name) as progress:
         search = falsify.search(run, episodes, only, progress)
         found = search.as_dict()
         if failure := search.failure:
             status = 1
             path = save or saving.free_name(out or Path(), f"{run.scenario.name}-{failure.reason}")
-            if kept := saving.keep(search, failure, path, shrink):
-                results = [Run(load(path), watchers=[Taper()]).execute()]
-                found |= {"file": str(path), "removed": kept.removed, "shrink_episodes": kept.trials}
-                found["values"] = kept.values
-                try:
+            try:
+                if kept := saving.keep(search, failure, path, shrink):
+                    found |= {"removed": kept.removed, "shrink_episodes": kept.trials, "values": kept.values}
+                    results = [Run(load(path), watchers=keeper.watchers()).execute()] if out else []
                     found |= _confirm(search, failure, kept, confirm_on) if confirm_on else {}
-                except HilError as error:
-                    found["error"], status = f"cannot confirm on {confirm_on}: {error}", error.exit_status
+            except (HilError, KeyboardInterrupt) as error:
+                reason, status = cause(error)
+                found["error"] = (
+                    f"cannot confirm on {confirm_on}: {reason}" if "values" in found and confirm_on else reason
+                )
+            found |= {"file": str(path)} if path.exists() else {}
     shown = section(found)
-    if out:
-        folder.write(out, results, [shown])
+    keeper.keep(results, [shown])
     tell(shown, [found], json)
-    raise Exit(status)
+    raise Exit(max(status, keeper.status))
 
 
 def _confirm(search: "Search", failure: "Failure", kept: "Kept", on: str) -> dict[str, Any]:

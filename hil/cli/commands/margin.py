@@ -1,8 +1,10 @@
+import sys
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from hil.cli import options
+from hil.errors import HilError, cause
 
 
 def command(
@@ -19,24 +21,30 @@ def command(
 ) -> None:
     """Find how far a setting can go before the contracts stop holding."""
     from hil.cli.findings import searching, tell
+    from hil.cli.keeping import Keeper
+    from hil.report.text import printable
     from hil.report.topics.margin import section
     from hil.runner.run import Run
     from hil.scenario.loading import load
     from hil.search.margin import find, prepare
 
     margin = prepare(Run(load(scenario, overrides or ()), agent, on, episodes, seed), vary)
-    with searching(margin.setting.key, out) as progress:
-        found = find(margin, points, progress=progress).as_dict()
-        shown = section(found, margin.curve[0].verdict)
-        if out:
-            from hil.report import folder
-            from hil.report.tape import Taper
-
+    keeper, results, status = Keeper(out), [], 0
+    with searching(margin.setting.key) as progress:
+        try:
+            find(margin, points, progress=progress)
             # The two runs on either side of the edge.
-            edge = [value for value in (margin.stops_at, margin.margin) if value is not None]
-            results = [margin.run_at(value, watchers=[Taper()]) for value in edge]
-            for result, value in zip(results, edge, strict=True):
-                result.scenario += f" at {margin.setting.show(value)}"
-            folder.write(out, results, [shown])
+            for value in (margin.stops_at, margin.margin) if out else ():
+                if value is not None:
+                    results.append(margin.run_at(value, watchers=keeper.watchers()))
+                    results[-1].scenario += f" at {margin.setting.show(value)}"
+        except (HilError, KeyboardInterrupt) as error:
+            if not margin.curve:
+                raise
+            margin.error, status = cause(error)
+            print(printable(margin.error), file=sys.stderr)
+    found = margin.as_dict()
+    shown = section(found, "error" if status else margin.curve[0].verdict)
+    keeper.keep(results, [shown])
     tell(shown, [found], json)
-    raise Exit(int(margin.margin is None))
+    raise Exit(status or keeper.status or int(margin.margin is None))

@@ -49,8 +49,10 @@ def command(
     def work(recording: Path, scenario: str | None, file: Path | None) -> "Result":
         own = bag_options.settings(overrides, replay=chosen, contracts={"baseline.file": file})
         loaded, read = replays.prepare(recording, scenario, own + ["contracts.baseline.update=true"] * update)
-        run = Run(loaded, agent, f"bag:{recording}", episodes, seed, episode, {"recording": read}, reporter.watchers())
-        result = run.execute()
+        watchers = reporter.keeper.watchers()
+        result = Run(
+            loaded, agent, f"bag:{recording}", episodes, seed, episode, {"recording": read}, watchers
+        ).execute()
         given = [
             ("--scenario", scenario),
             ("--agent", agent),

@@ -22,8 +22,8 @@ def command(
 
     from rich.console import Console
 
-    from hil import files
     from hil.cli.findings import tell
+    from hil.cli.keeping import Keeper
     from hil.cli.reporting import stdout_to_stderr
     from hil.report import folder, terminal
     from hil.report.as_json import as_line
@@ -31,15 +31,16 @@ def command(
     from hil.report.section import overall
 
     results, sections = folder.read(run)
+    keeper = Keeper(out)
     if changed := bool(overrides or contracts):
         with stdout_to_stderr():
             # A margin or a comparison was found under the old contracts.
             results, sections = [rejudge(result, contracts, overrides or ()) for result in results], []
-    if out:
-        files.claim_folder(out)
-        folder.write(out, results, sections)
-    elif run.is_dir() and not changed:
+    keeper.keep(results, sections)
+    if not out and run.is_dir() and not changed:
         folder.publish(out := run, results, sections)
+    else:
+        out = keeper.out
     for section in () if json else sections:
         tell(section, [], False)
     for result in results:
@@ -50,4 +51,4 @@ def command(
     print(f"report: {out / folder.PAGE}" if out else "Nothing was written. Add --out DIR for a page.", file=sys.stderr)
     by_section = any(section.verdict for section in sections)
     statuses = [int(overall([], sections) != "pass")] if by_section else [each.exit_status for each in results]
-    raise Exit(max(statuses, default=0))
+    raise Exit(max([keeper.status, *statuses]))

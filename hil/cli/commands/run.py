@@ -37,7 +37,7 @@ def command(
 
     def work(source: str) -> "Result":
         live = {"arm": arm, "resume": resume, "excuse": excuse, "out": out}
-        run = Run(load(source, overrides or ()), agent, on, episodes, seed, episode, live, reporter.watchers())
+        run = Run(load(source, overrides or ()), agent, on, episodes, seed, episode, live, reporter.keeper.watchers())
         if record:
             from hil.runner.recorder import Recorder
 

@@ -53,7 +53,6 @@ def command(
         Chance.of(seed, np.array([episode])), geometry, scenario.robot.radius
     )
     start, real = tuple(poses[0].tolist()), [not shape.virtual for shape in geometry.placed.values()]
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         address = urlsplit(os.environ.get("ROS_MASTER_URI", "http://localhost:11311"))
         if ros == 1 and address.hostname in ("localhost", "127.0.0.1") and not master.answers(address.port or 11311):

@@ -69,7 +69,7 @@ def command(
         )
         result, reporter.sections = trained
         # Only now is the folder known to be this run's.
-        reporter.out = out if result.contracts else None
+        reporter.keeper.out = out if result.contracts else None
         return result
 
     reporter = Reporter(json, None, junit)

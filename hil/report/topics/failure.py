@@ -18,7 +18,7 @@ def section(found: dict[str, Any]) -> Section:
 
 def _kept(found: dict[str, Any], key: str) -> str:
     value = found.get("values", {}).get(key)
-    return "not needed" * ("file" in found) if value is None else f"{value:.6g}"
+    return "not needed" * ("values" in found) if value is None else f"{value:.6g}"
 
 
 def _sentences(found: dict[str, Any]) -> Iterator[str]:
@@ -29,12 +29,12 @@ def _sentences(found: dict[str, Any]) -> Iterator[str]:
         return
     yield f"Found: {found['failure'].replace('_', ' ')}. {found['message']}".strip()
     if "file" not in found:
-        yield (
+        yield found.get("error") or (
             "It does not fail when it runs alone, so no scenario was saved. The agent may carry state from one "
             "episode to the next, or depend on the clock."
         )
         return
-    if found["removed"]:
+    if found.get("removed"):
         yield f"It fails without: {', '.join(found['removed'])}."
     yield f"Saved as a test that fails until this is mended: pytest {shlex.quote(found['file'])}"
     if "error" in found:

@@ -5,12 +5,13 @@ from typing import Any
 from hil import units
 from hil.report.section import Chart, Section, Series
 from hil.report.topics.scale import Scale
+from hil.search.setting import DIGITS
 from hil.verdict.contract import Verdict
 
 
 def section(found: dict[str, Any], verdict: Verdict | None = None) -> Section:
     """`found` is from `Margin.as_dict`."""
-    curve, show = found["curve"], partial(units.show, dimension=found["dimension"])
+    curve, show = found["curve"], partial(units.show, dimension=found["dimension"], digits=DIGITS)
     # Only the contracts that end the margin somewhere, unless none does.
     names = list(curve[0]["contracts"])
     names = [name for name in names if any(_reading(point, name)["verdict"] != "pass" for point in curve)] or names[:2]
@@ -30,8 +31,11 @@ def _reading(point: dict[str, Any], name: str) -> dict[str, Any]:
 
 
 def _sentences(found: dict[str, Any]) -> Iterator[str]:
-    show, key = partial(units.show, dimension=found["dimension"]), found["key"]
+    show, key = partial(units.show, dimension=found["dimension"], digits=DIGITS), found["key"]
     margin, stop, (first, last) = found["margin"], found["stops_at"], found["range"]
+    if "error" in found:
+        yield f"The search did not finish ({found['error']}). These are the values that it measured."
+        return
     if margin is None:
         yield f"There is no margin: the contracts do not hold even at {key} = {show(first)}."
     elif stop is None:

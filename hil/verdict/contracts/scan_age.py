@@ -1,6 +1,5 @@
-import numpy as np
-
-from hil.arrays import Floats, Records
+from hil.arrays import Floats
+from hil.episode import Episode
 from hil.verdict.per_decision import PerDecision
 
 
@@ -8,5 +7,5 @@ class ScanAge(PerDecision):
     """How old the scan is when the agent is shown it."""
 
     @staticmethod
-    def of(decisions: Records) -> Floats:
-        return np.asarray(decisions["scan_age"])
+    def of(episode: Episode) -> Floats:
+        return episode.scan_ages

@@ -1,6 +1,7 @@
 import numpy as np
 
-from hil.arrays import Floats, Records
+from hil.arrays import Floats
+from hil.episode import Episode
 from hil.verdict.per_decision import PerDecision
 
 
@@ -10,5 +11,7 @@ class ScanToCommand(PerDecision):
     timed = True
 
     @staticmethod
-    def of(decisions: Records) -> Floats:
-        return np.asarray(decisions["scan_age"] + decisions["latency"])
+    def of(episode: Episode) -> Floats:
+        # A saved run that had no timing contract timed only a sample.
+        timed = len(episode.latencies) == episode.steps
+        return np.asarray(episode.scan_ages + (episode.latencies if timed else np.nan))
