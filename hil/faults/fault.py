@@ -105,12 +105,16 @@ class Latency(Fault):
 
 
 class MotionFault(Fault):
-    """Makes the wheels, or the odometry, differ from what they should be."""
-
-    def actual(self, commands: Floats, track: float, draw: Draw) -> Floats:
-        """The (linear, angular) velocity that a command really asks of the ground."""
-        return commands
+    """Makes the odometry differ from the true motion."""
 
     def reported(self, moves: Floats, track: float, draw: Draw) -> Floats:
         """The (forward, turn) that odometry reports for a true move."""
-        return moves
+        raise NotImplementedError
+
+
+class WheelFault(MotionFault):
+    """Also makes the motion differ from the command."""
+
+    def actual(self, commands: Floats, track: float, draw: Draw) -> Floats:
+        """The (linear, angular) velocity that a command really asks of the ground."""
+        raise NotImplementedError

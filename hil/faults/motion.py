@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from hil.arrays import ALL, Floats, Ints, Records, doubled, kernel, wrap
+from hil.arrays import ALL, Floats, Ints, Records, doubled, kernel
 from hil.chance import Chance
-from hil.faults.fault import Draw, MotionFault
+from hil.faults.fault import Draw, MotionFault, WheelFault
 from hil.faults.line import NEXT, Line
 from hil.faults.section import Delays, Faults, arm
-from hil.observation import ANGULAR, CLIMB, HEIGHT, X
+from hil.observation import ANGULAR, CLIMB, HEIGHT, LINEAR, YAW, X, Y
 from hil.state import INSTANT
 from hil.world.robot import Robot
 
@@ -18,7 +18,7 @@ _REPORT_INTERVAL = 0.05
 class CommandStream:
     def __init__(self, faults: Faults, robot: Robot, state: Records) -> None:
         self._delays = Delays(faults, "command", len(state))
-        self._armed = arm(faults, MotionFault, len(state))
+        self._armed = arm(faults, WheelFault, len(state))
         self._robot, self._state, self._times = robot, state, state["time"]
         self._limits = robot.limits
         self._sent = np.zeros(len(state), np.int64)
@@ -101,9 +101,7 @@ class OdometryStream:
     def show(self, seen: Floats) -> None:
         wanted = self._times - self._delays.seconds(ALL, self._times, self._newest)
         np.maximum(self._shown, wanted, out=self._shown)
-        odometry = _look_up(self._history, self._newest, self._shown)
-        odometry[:, 2] = wrap(odometry[:, 2])
-        seen[:, X : ANGULAR + 1], seen[:, HEIGHT : CLIMB + 1] = odometry[:, :5], odometry[:, 5:]
+        _look_up(self._history, self._newest, self._shown, seen)
 
 
 @kernel
@@ -142,14 +140,13 @@ def _report(
 
 
 @kernel
-def _look_up(history: Floats, newest: Ints, times: Floats) -> Floats:
-    out = np.empty((len(times), history.shape[2] - 1))
+def _look_up(history: Floats, newest: Ints, times: Floats, seen: Floats) -> None:
     for slot in range(len(times)):
         early = newest[slot]
         while early > 0 and history[slot, early, 0] > times[slot]:
             early -= 1
         a, b = history[slot, early], history[slot, min(early + 1, newest[slot])]
         share = max(times[slot] - a[0], 0.0) / (b[0] - a[0]) if b[0] > a[0] else 0.0
-        for column in range(out.shape[1]):
-            out[slot, column] = a[column + 1] + share * (b[column + 1] - a[column + 1])
-    return out
+        for index, column in enumerate((X, Y, YAW, LINEAR, ANGULAR, HEIGHT, CLIMB)):
+            seen[slot, column] = a[index + 1] + share * (b[index + 1] - a[index + 1])
+        seen[slot, YAW] = np.pi - (np.pi - seen[slot, YAW]) % (2 * np.pi)

@@ -3,7 +3,8 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.metadata import entry_points
+from functools import cache
+from importlib.metadata import EntryPoints, entry_points
 from typing import Any
 
 from hil import references
@@ -56,12 +57,18 @@ class Agent:
                 raise InputError(f"{name}() of the agent {self.name} raised {references.describe(error)}") from error
 
 
+@cache
+def installed(group: str) -> EntryPoints:
+    """Finding them reads a file of every package, which takes longer than a short run."""
+    return entry_points(group=group)
+
+
 def named_agents() -> dict[str, Any]:
-    return {entry.name: entry for entry in entry_points(group=NAMED)}
+    return {entry.name: entry for entry in installed(NAMED)}
 
 
 def agent_names() -> list[str]:
-    return [*sorted(named_agents()), *(name for entry in entry_points(group=LISTS) for name in entry.load()())]
+    return [*sorted(named_agents()), *(name for entry in installed(LISTS) for name in entry.load()())]
 
 
 def load_agent(spec: object) -> Agent:
@@ -76,7 +83,7 @@ def load_agent(spec: object) -> Agent:
         return Agent(str(spec), named[spec].load())
     source, name = references.split(spec)
     if spec.startswith(("ros1:", "ros2:")) or not source.endswith(".py"):
-        for loader in entry_points(group=LOADERS):
+        for loader in installed(LOADERS):
             if (found := loader.load()(spec)) is not None:
                 return Agent(str(getattr(found, "name", spec)), found)
         if not name:

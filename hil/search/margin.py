@@ -22,6 +22,7 @@ from hil.verdict import rates
 from hil.verdict.amount import Amount
 from hil.verdict.contract import Contract, Evidence, Finding, Verdict, worst
 from hil.verdict.contracts import margin as contract_kind
+from hil.verdict.per_decision import PerDecision
 from hil.verdict.rate import Rate
 from hil.verdict.result import Result, counted
 from hil.verdict.section import with_implied
@@ -226,13 +227,29 @@ def _reading(finding: Finding, contract: Contract, episodes: Sequence[Episode], 
         hits, total = round(value * len(episodes)), len(episodes)
         low = rates.lower_bound(hits, total, 0.95, sequential)
         high = 1 - rates.lower_bound(total - hits, total, 0.95, sequential)
-    elif isinstance(contract, Amount) and contract.statistic != "worst" and not contract.timed:
-        draws = np.random.default_rng(0).integers(len(episodes), size=(_RESAMPLES, len(episodes)))
-        again = (contract.judge(finding.name, Evidence([episodes[row] for row in rows.tolist()])) for rows in draws)
-        values = [each.value for each in again if each.value is not None]
-        low, high = np.percentile([value, *values], [5, 95]).tolist()
+    elif isinstance(contract, Amount) and contract.statistic != "worst" and not _on_decisions(contract):
+        low, high = _bootstrap(finding, contract, episodes)
         low, high = min(low, value), max(high, value)
     return Reading(finding.verdict, finding.sentence, value, low, high)
+
+
+def _on_decisions(contract: Amount) -> bool:
+    """Those of one episode, or of one machine's load, are too alike to be resampled."""
+    return contract.timed or isinstance(contract, PerDecision)
+
+
+def _bootstrap(finding: Finding, contract: Amount, episodes: Sequence[Episode]) -> list[float]:
+    # Of two limits, the one that the value comes from.
+    side = next(
+        side
+        for side, limit in contract.limits.items()
+        if contract.judge_side(finding.name, side, limit, Evidence(episodes)).verdict == finding.verdict
+    )
+    values, _ = contract.samples(finding.name, contract.counted_for(side, episodes))
+    values, random = values[~np.isnan(values)], np.random.default_rng(0)
+    again = [contract.summary(random.choice(values, len(values))) for _ in range(_RESAMPLES)]
+    bounds: list[float] = np.percentile(again, [5, 95]).tolist()
+    return bounds
 
 
 def _firm(reading: Reading, contract: Contract) -> Verdict:

@@ -33,14 +33,15 @@ class Amount(Contract):
         values = np.array([episode.metrics.get(name, math.nan) for episode in episodes])
         return values, np.array([episode.index for episode in episodes])
 
-    def judge_side(self, name: str, side: Side, limit: float, evidence: Evidence) -> Finding:
-        episodes, among = evidence.episodes, ""
+    def counted_for(self, side: Side, episodes: Sequence[Episode]) -> Sequence[Episode]:
         if self.grows_with_time and side == "at_most":
-            episodes = [episode for episode in episodes if episode.outcome == "success"]
-            if not episodes:
-                return Finding(name, "fail", f"no episode succeeded; {self.needs()}")
-            if len(episodes) < len(evidence.episodes):
-                among = f" over {len(episodes)} successes"
+            return [episode for episode in episodes if episode.outcome == "success"]
+        return episodes
+
+    def judge_side(self, name: str, side: Side, limit: float, evidence: Evidence) -> Finding:
+        if not (episodes := self.counted_for(side, evidence.episodes)):
+            return Finding(name, "fail", f"no episode succeeded; {self.needs()}")
+        among = f" over {len(episodes)} successes" * (len(episodes) < len(evidence.episodes))
         values, owners = self.samples(name, episodes)
         missing = np.isnan(values)
         if missing.all():
@@ -50,7 +51,7 @@ class Amount(Contract):
             return Finding(name, "fail", f"not measured in episode {index}; {self.needs()}", episode=index)
         values, owners = values[~missing], owners[~missing]
         extreme = values.argmin() if side == "at_least" else values.argmax()
-        value = float(values[extreme] if self.statistic == "worst" else self._summary(values))
+        value = float(values[extreme] if self.statistic == "worst" else self.summary(values))
         excess = limit - value if side == "at_least" else value - limit
         # Rounding must not fail an episode that lasts exactly as long as the limit.
         holds = excess <= 1e-9 * abs(limit)
@@ -61,7 +62,7 @@ class Amount(Contract):
         culprit = None if holds else int(owners[extreme])
         return Finding(name, "pass" if holds else "fail", sentence, value, episode=culprit)
 
-    def _summary(self, values: Floats) -> float:
+    def summary(self, values: Floats) -> float:
         if self.statistic == "mean":
             return float(values.mean())
         return float(np.percentile(values, 50 if self.statistic == "median" else float(self.statistic[1:])))

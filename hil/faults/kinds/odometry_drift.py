@@ -1,6 +1,8 @@
+import math
+
 import numpy as np
 
-from hil.arrays import Floats
+from hil.arrays import Floats, kernel
 from hil.faults.fault import Draw, MotionFault
 from hil.units import ZERO, AngleSpan, CurvatureSpan, FactorSpan, SizeSpan, Span
 
@@ -15,11 +17,18 @@ class OdometryDrift(MotionFault):
     yaw_sigma: AngleSpan = ZERO
 
     def reported(self, moves: Floats, track: float, draw: Draw) -> Floats:
-        forward, turn = moves.T
-        walk = draw.normal(2).T * np.sqrt(np.abs(forward))
-        return np.column_stack(
-            [
-                forward * draw["scale"] + walk[0] * draw["sigma"],
-                turn * draw["turn_scale"] + forward * draw["yaw_per_metre"] + walk[1] * draw["yaw_sigma"],
-            ]
-        )
+        steady = draw["scale"], draw["turn_scale"], draw["yaw_per_metre"]
+        return _drifted(moves, draw.normal(2), *steady, draw["sigma"], draw["yaw_sigma"])
+
+
+@kernel
+def _drifted(
+    moves: Floats, normal: Floats, scale: Floats, turn_scale: Floats, bend: Floats, sigma: Floats, yaw_sigma: Floats
+) -> Floats:
+    out = np.empty((len(moves), 2))
+    for row in range(len(moves)):
+        forward, turn = moves[row, 0], moves[row, 1]
+        walk = math.sqrt(abs(forward))
+        out[row, 0] = forward * scale[row] + normal[row, 0] * walk * sigma[row]
+        out[row, 1] = turn * turn_scale[row] + forward * bend[row] + normal[row, 1] * walk * yaw_sigma[row]
+    return out

@@ -2,11 +2,11 @@ import numpy as np
 from pydantic import field_validator
 
 from hil.arrays import Floats
-from hil.faults.fault import Draw, MotionFault
+from hil.faults.fault import Draw, WheelFault
 from hil.units import ZERO, ShareSpan, Span
 
 
-class WheelSlip(MotionFault):
+class WheelSlip(WheelFault):
     """A share of each wheel's turning moves nothing, and odometry counts it all the same."""
 
     both: ShareSpan = ZERO
