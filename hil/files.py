@@ -1,6 +1,8 @@
 """Writing that leaves a whole file or none."""
 
+import itertools
 import os
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -31,6 +33,13 @@ def writing(path: Path) -> Iterator[Path]:
 def write(path: Path, content: str | bytes) -> None:
     with writing(path) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def free_name(folder: Path, name: str, suffix: str = "") -> Path:
+    """A path that is not taken, named after a user's text."""
+    stem = re.sub(r"[^\w.]+", "-", name)[-60:].strip("-.") or "run"
+    paths = (folder / f"{stem}{f'-{number}' * (number > 1)}{suffix}" for number in itertools.count(1))
+    return next(path for path in paths if not path.exists())
 
 
 def check_writable(folder: Path) -> None:

@@ -35,6 +35,12 @@ def _existing(value: object) -> Path:
 ExistingPath = Annotated[Path, BeforeValidator(_existing)]
 
 
+def check_format(version: Any, readable: int) -> Any:
+    if version != readable:
+        raise ValueError(f"this hil reads format {readable}, not {version}. Upgrade hil.")
+    return version
+
+
 class _OneOrMany:
     """Lets one item stand for a list of one."""
 

@@ -17,10 +17,10 @@ _FARTHEST = 1000.0
 _LDS03_FROM = 3000
 
 
-def described(beams: int, first: float, step: float, least: float, most: float) -> Records:
-    """One live scan's angle_min, angle_increment, range_min and range_max, as the functions here take them."""
+def described(beams: int, first: float, step: float) -> Records:
+    """One live scan's angle_min and angle_increment, as the functions here take them."""
     scans = np.zeros(1, SCAN)
-    scans[["beams", "first", "step", "least", "most"]] = beams, first, step, least, most
+    scans["beams"], scans["first"], scans["step"] = beams, first, step
     return scans
 
 

@@ -17,7 +17,7 @@ _SURROUND = 2.0
 
 def as_grid(geometry: Geometry, places: Floats) -> Grid:
     """What never moves. The map is large enough to hold `places`."""
-    outlines = [geometry.walls, *(np.add(shape.outline(), (*shape.centre * 2, 0)) for shape in geometry.static)]
+    outlines = [geometry.walls, *(shape.in_place() for shape in geometry.static)]
     pieces = np.concatenate(outlines)
     if known := geometry.occupancy:
         resolution, origin = known.resolution, known.origin

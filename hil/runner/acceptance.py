@@ -1,7 +1,6 @@
 """The record that a live run leaves, from which an interrupted one goes on."""
 
 import json
-import re
 import shlex
 from collections.abc import Mapping
 from contextlib import suppress
@@ -55,10 +54,10 @@ class Acceptance(Watcher):
         elif options.get("excuse") is not None:
             raise InputError("--excuse is for the episode that a run was interrupted in. Add --resume.")
         else:
-            name, stamp = re.sub(r"[^\w-]", "_", result.scenario)[:80], datetime.now().strftime("%Y%m%d-%H%M%S")
-            self.folder = _unused(
-                Path(options["out"], "acceptance", name) if options.get("out") else Path("runs", f"{name}-{stamp}")
-            )
+            if options.get("out"):
+                self.folder = files.free_name(Path(options["out"], "acceptance"), result.scenario)
+            else:
+                self.folder = files.free_name(Path("runs"), f"{result.scenario}-{datetime.now():%Y%m%d-%H%M%S}")
             files.check_writable(self.folder)
         self.watchers = [self, Recorder(self.folder / "recordings")]
 
@@ -172,11 +171,6 @@ class Acceptance(Watcher):
         result.extras |= {"acceptance": str(self.folder / NAME), "timing": timing(result.episodes)}
         way_on = f" To go on, add: --resume {shlex.quote(str(self.folder))}" * bool(result.error)
         result.notes.append(f"The record is in {self.folder}.{way_on}")
-
-
-def _unused(folder: Path) -> Path:
-    names = (folder.with_name(f"{folder.name}-{count}") if count > 1 else folder for count in range(1, 10**6))
-    return next(name for name in names if not name.exists())
 
 
 def _described(episode: Episode) -> dict[str, Any]:

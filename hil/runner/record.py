@@ -65,7 +65,7 @@ def scene(loop: Loop, result: Result) -> dict[str, Any]:
     opening = loop.open(Chance.of(result.seed, indices)) if len(indices) else None
     return {
         "fixed": geometry.pieces[placed[-1][1] if placed else 0 :],
-        "solids": [np.add(shape.outline(), (*shape.centre * 2, 0)) for shape in geometry.static],
+        "solids": [shape.in_place() for shape in geometry.static],
         "placed": [
             {"pieces": geometry.pieces[first:last], "track": geometry.tracks[start:end]}
             for first, last, start, end in placed

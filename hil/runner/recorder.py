@@ -1,6 +1,5 @@
 """Saves episodes from any rig as recordings."""
 
-import re
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from hil import files
 from hil.episode import Episode
 from hil.recordings.episode_bag import Decision, write_episode
 from hil.recordings.timeline import SECOND
@@ -38,19 +38,11 @@ class Recorder(Watcher):
         if not decisions or (self._which == "failed" and not episode.failed):
             return
         epoch = time.time_ns() - round(episode.time * SECOND) if loop.rig.real_time else _EPOCH
-        path, about = self._free_name(loop.scenario.name, episode.index), _about(loop, episode)
+        path = files.free_name(self.folder, f"{loop.scenario.name}-{episode.index:04}", f".{self._suffix}")
         end = (episode.time, *episode.end, loop.rig.state["height"][slot])
         has_goal = loop.task.kind != "roam" or loop.rig.goals is not None
-        write_episode(path, loop.rig.sensor, decisions, end, about, epoch, has_goal)
+        write_episode(path, loop.rig.sensor, decisions, end, _about(loop, episode), epoch, has_goal)
         self.files[episode.index] = path
-
-    def _free_name(self, scenario: str, index: int) -> Path:
-        stem = re.sub(r"[^\w-]+", "_", scenario)[:80] + f"-{index:04}"
-        path, attempt = self.folder / f"{stem}.{self._suffix}", 1
-        while path.exists():
-            attempt += 1
-            path = self.folder / f"{stem}-{attempt}.{self._suffix}"
-        return path
 
     def conclude(self, result: Result) -> None:
         """Say in `result` what was recorded. Episodes that ended in a batch, after the verdict was settled, go."""

@@ -94,7 +94,7 @@ class Run:
         if self.options.get("resume") and not rig_type(self.rig).real_time:
             raise InputError(f"--resume goes on with a live run, but this one is on {self.rig}. Add --on robot:FILE.")
         # A recording's own scan rate replaces this once it is open.
-        self._period = 1 / (self.scenario.control.rate or self.scenario.robot.lidar.rate)
+        self._period = self.scenario.period
 
     def contract_names(self) -> list[str]:
         return list(with_implied(self.scenario.contracts, self.rig, self._period))

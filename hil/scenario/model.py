@@ -3,7 +3,14 @@
 import math
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PlainValidator, SerializeAsAny, WithJsonSchema, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    PlainValidator,
+    SerializeAsAny,
+    WithJsonSchema,
+    model_validator,
+)
 
 from hil import units
 from hil.errors import unknown
@@ -11,7 +18,7 @@ from hil.faults.section import Faults, parse_faults
 from hil.recordings.selection import Selection
 from hil.references import Reference
 from hil.rigs import RIGS
-from hil.settings import Settings, bad_key
+from hil.settings import Settings, bad_key, check_format
 from hil.tasks.kinds.roam import Roam
 from hil.tasks.task import Task, parse_task
 from hil.units import Frequency, Period
@@ -73,7 +80,7 @@ class Repeat(Settings):
 
 
 class Scenario(Settings):
-    format: int = FORMAT
+    format: Annotated[int, AfterValidator(lambda version: check_format(version, FORMAT))] = FORMAT
     name: Annotated[str, Field(coerce_numbers_to_str=True)] = "scenario"
     description: str = ""
     robot: Robot = Field("turtlebot3_burger", validate_default=True)
@@ -98,13 +105,6 @@ class Scenario(Settings):
     max_episodes: int = Field(1000, ge=1, le=MAX_EPISODES)
     faults: Annotated[SerializeAsAny[Faults], PlainValidator(parse_faults), _ANY] = Field(default_factory=dict)
     contracts: Annotated[SerializeAsAny[Contracts], PlainValidator(parse_contracts), _ANY] = Field(default_factory=dict)
-
-    @field_validator("format")
-    @classmethod
-    def _readable(cls, version: int) -> int:
-        if version != FORMAT:
-            raise ValueError(f"this hil reads format {FORMAT}, not {version}. Upgrade hil.")
-        return version
 
     @model_validator(mode="after")
     def _episodes_fit_in_memory(self) -> "Scenario":
@@ -132,6 +132,11 @@ class Scenario(Settings):
 
     def for_training(self) -> "Scenario":
         return self.model_copy(update={"task": self.training_task}) if self.training_task else self
+
+    @property
+    def period(self) -> float:
+        """Seconds between decisions, with the robot's own LiDAR."""
+        return 1 / (self.control.rate or self.robot.lidar.rate)
 
     @property
     def decisions(self) -> int:

@@ -6,7 +6,6 @@ of its own, so no answer depends on which jobs ran before it, or where.
 
 import hashlib
 import json
-import os
 import re
 import sys
 from collections import Counter
@@ -17,6 +16,7 @@ from typing import Any
 
 from hil import files, stored
 from hil.errors import InputError, RigError
+from hil.machine import cores
 from hil.search.lane import ANSWER, FORMAT, LOG, Order, run_locally
 
 MAX_JOBS = 100_000
@@ -92,7 +92,7 @@ def run_jobs(
 
             run_on_ray(orders, ray, workers, ended)
         elif orders:
-            run_locally(orders, workers or _cores(), ended)
+            run_locally(orders, workers or cores(), ended)
         return [_answer(job, folder) for job, folder in zip(jobs, folders, strict=True)]
 
 
@@ -101,7 +101,3 @@ def _answer(job: Job, folder: Path) -> Done:
         return Done(job, folder, None, f"its process kept dying. See {folder / LOG}.", RigError.exit_status)
     answer = stored.read_json(folder / ANSWER, "job's answer", FORMAT)
     return Done(job, folder, answer["value"], answer["error"], answer["status"])
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,7 +1,5 @@
 """A failure as a scenario file, which is checked to fail before it is kept."""
 
-import itertools
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -32,12 +30,6 @@ def check_name(path: Path) -> None:
     if path.exists():
         raise InputError(f"{path} exists, and hil overwrites no scenario. Choose another --save.")
     files.check_writable(path.parent)
-
-
-def free_name(folder: Path, name: str) -> Path:
-    stem = re.sub(r"[^\w.]+", "-", name).strip("-.")[:100]
-    names = (folder / f"{stem}{f'-{number}' * (number > 1)}{SUFFIX}" for number in itertools.count(1))
-    return next(path for path in names if not path.exists())
 
 
 def keep(search: Search, failure: Failure, path: Path, shrink: bool = True) -> Kept | None:

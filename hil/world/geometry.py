@@ -30,11 +30,11 @@ class Geometry:
             for index, obstacle in enumerate(world.obstacles)
             if not obstacle.shape.static
         }
-        outlines = [shape.outline() for shape in self.static]
+        outlines = [shape.in_place() for shape in self.static]
         self._centres = np.array([complex(*shape.centre) for shape in self.static])
-        self._reaches = np.array([np.hypot(each[:, 0], each[:, 1]).max() + each[0, 4] for each in outlines])
-        fixed = [self.walls]
-        fixed += [np.add(each, (*shape.centre * 2, 0)) for each, shape in zip(outlines, self.static, strict=True)]
+        pairs = zip(outlines, self._centres, strict=True)
+        self._reaches = np.array([abs(each[:, 0] + 1j * each[:, 1] - at).max() + each[0, 4] for each, at in pairs])
+        fixed = [self.walls, *outlines]
         if self.occupancy:
             fixed.append(self.occupancy.outline())
         runs = [shape.outline() for shape in self.placed.values()] + clusters(np.concatenate(fixed))

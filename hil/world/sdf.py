@@ -102,7 +102,7 @@ def _link(loaded: SdfWorld, link: Element, frame: Floats, static: bool) -> None:
 
 
 def _footprints(shapes: list[Shape]) -> set[tuple[float, ...]]:
-    return {tuple(piece) for each in shapes for piece in np.add(each.outline(), (*each.centre * 2, 0)).round(4)}
+    return {tuple(piece) for each in shapes for piece in each.in_place().round(4)}
 
 
 def _shapes(link: Element, role: str, frame: Floats, static: bool) -> Iterator[Shape]:

@@ -65,6 +65,10 @@ class Shape(Settings):
         """Pieces (x1, y1, x2, y2, radius) about its own position: segments, or a circle."""
         raise NotImplementedError
 
+    def in_place(self) -> Floats:
+        """The outline of a static shape, where it stands."""
+        return np.asarray(np.add(self.outline(), (*self.centre * 2, 0)))
+
     def contains(self, points: Floats) -> Flags:
         """Which points, given from its own position, are inside."""
         raise NotImplementedError

@@ -91,7 +91,7 @@ def test_a_thin_obstacle_survives_resampling_in_its_direction(beams, first, back
     sensor, step = Sensor(lidar={"preset": "lds01", "beams": 90}), (-1) ** backwards * 2 * math.pi / beams
     readings = np.full((1, beams), 3, np.float32)
     readings[0, index := int(place * beams)] = 1
-    ranges = layout.normalise(readings, layout.described(beams, first, step, 0, 0), Mounting(yaw=yaw), sensor)[0]
+    ranges = layout.normalise(readings, layout.described(beams, first, step), Mounting(yaw=yaw), sensor)[0]
     assert set(ranges.tolist()) == {1, 3}
     off = np.angle(np.exp(1j * (sensor.angles[ranges == 1] - yaw - first - index * step)))
     assert np.abs(off).max() <= 0.52 * max(abs(step), sensor.lidar.increment)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import hil
+from hil import files
 from hil.errors import InputError
 from hil.runner.run import Run
 from hil.scenario.loading import load
@@ -148,7 +149,7 @@ def test_what_cannot_be_searched_or_saved_is_refused(planted, tmp_path):
     (tmp_path / "a.scenario.yaml").touch()
     with pytest.raises(InputError, match="overwrites no scenario"):
         saving.check_name(tmp_path / "a.scenario.yaml")
-    assert saving.free_name(tmp_path, "../a") == tmp_path / "a-2.scenario.yaml"
+    assert files.free_name(tmp_path, "../a", ".scenario.yaml") == tmp_path / "a-2.scenario.yaml"
 
 
 @pytest.mark.gazebo

@@ -74,7 +74,7 @@ def transitions(path: str, job: Resolved) -> Singles:
     from hil.recordings.recording import Recording
 
     scenario = job.loaded.scenario.for_training()
-    period = 1 / (scenario.control.rate or scenario.robot.lidar.rate)
+    period = scenario.period
     control = scenario.control.model_copy(update={"rate": 1 / period, "compute": 0.0})
     scenario = scenario.model_copy(update={"faults": {}, "control": control})
     recording = Recording(locate(path), scenario.replay, scenario.robot.mount)

@@ -137,7 +137,7 @@ class Resolved:
     def _impose(self, timing: profile.Timing) -> None:
         """In simulated time a slow learner costs either decisions or updates, by the clock's arithmetic alone."""
         scenario, each_step = self.loaded.scenario, self.recipe.updates_per_step
-        period, device = 1 / (scenario.control.rate or scenario.robot.lidar.rate), self.request.profile
+        period, device = scenario.period, self.request.profile
         overrides = [f"control.compute={timing.decision:.9f}"] if timing.decision else []
         needed = each_step * timing.seconds + timing.decision
         if self.learn == "inside" and needed > period:

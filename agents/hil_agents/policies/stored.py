@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel
@@ -13,19 +13,14 @@ from safetensors.numpy import save
 from hil import files
 from hil.documents import Document
 from hil.errors import InputError
+from hil.settings import check_format
 from hil_agents.policies.perceptron import Tensors
 
 FORMAT = 1
 M = TypeVar("M", bound=BaseModel)
 
 
-def readable(version: Any) -> Any:
-    if version != FORMAT:
-        raise ValueError(f"this hil reads format {FORMAT}, not {version}. Upgrade hil.")
-    return version
-
-
-Format = Annotated[int, AfterValidator(readable)]
+Format = Annotated[int, AfterValidator(lambda version: check_format(version, FORMAT))]
 
 
 def write(path: Path, kind: str, description: BaseModel, tensors: Mapping[str, np.ndarray]) -> None:
@@ -50,7 +45,7 @@ def described(text: str, origin: str, model: type[M]) -> M:
     try:
         data = dict(json.loads(text))
         # First, since a newer format would fail on its new keys with a less useful message.
-        readable(data.get("format"))
+        check_format(data.get("format"), FORMAT)
     except (ValueError, TypeError) as error:
         raise InputError(f"{origin}: {error}") from error
     return Document(data, {(): origin}).validate(model)

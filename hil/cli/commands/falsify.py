@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
+from hil import files
 from hil.cli import options
 from hil.errors import HilError, cause
 
@@ -30,7 +31,7 @@ def command(
     from hil.cli.keeping import Keeper
     from hil.report.topics.failure import section
     from hil.runner.run import Run
-    from hil.scenario.loading import load
+    from hil.scenario.loading import SUFFIX, load
     from hil.search import falsify, saving
 
     run = Run(load(scenario, overrides or ()), agent, on, None, seed)
@@ -44,7 +45,7 @@ def command(
         found = search.as_dict()
         if failure := search.failure:
             status = 1
-            path = save or saving.free_name(out or Path(), f"{run.scenario.name}-{failure.reason}")
+            path = save or files.free_name(out or Path(), f"{run.scenario.name}-{failure.reason}", SUFFIX)
             try:
                 if kept := saving.keep(search, failure, path, shrink):
                     found |= {"removed": kept.removed, "shrink_episodes": kept.trials, "values": kept.values}
@@ -71,6 +72,6 @@ def _confirm(search: "Search", failure: "Failure", kept: "Kept", on: str) -> dic
         return {"confirm_on": on, "confirmed": True, "confirmed_file": str(kept.path)}
     if kept.unshrunk == kept.shrunk or not search.fails(kept.unshrunk, on):
         return {"confirm_on": on, "confirmed": False}
-    path = saving.free_name(kept.path.parent, f"{kept.path.name.removesuffix(SUFFIX)}-unshrunk")
+    path = files.free_name(kept.path.parent, f"{kept.path.name.removesuffix(SUFFIX)}-unshrunk", SUFFIX)
     saving.write(search, failure, kept.unshrunk, path)
     return {"confirm_on": on, "confirmed": True, "confirmed_file": str(path)}

@@ -9,6 +9,7 @@ from hil import units
 from hil.arrays import Floats, Ints
 from hil.chance import Chance
 from hil.errors import InputError, unknown
+from hil.machine import cores
 from hil.rigs.gazebo import resources
 from hil.rigs.gazebo.connection import Connection, Host
 from hil.rigs.gazebo.container import Container
@@ -33,8 +34,7 @@ class Gazebo(Rig):
         if argument not in _HOSTS:
             raise InputError(unknown("rig", f"gazebo:{argument}", ["gazebo", "gazebo:docker"]))
         robot, geometry = setup.robot, setup.geometry
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        count = int(_setting("HIL_GAZEBO_WORKERS", "number", min(cores, _MOST_WORKERS)))
+        count = int(_setting("HIL_GAZEBO_WORKERS", "number", min(cores(), _MOST_WORKERS)))
         self.allocate(max(min(count, setup.slots), 1), robot)
         pace, patience = Pace.of(robot, geometry), _setting("HIL_GAZEBO_TIMEOUT", "time", _PATIENCE)
         self._slots = [Slot(setup, pace, *own, patience) for own in zip(self.state, self.ranges, strict=True)]

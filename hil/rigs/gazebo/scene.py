@@ -53,7 +53,7 @@ def scene_files(robot: Robot, geometry: Geometry, pace: Pace) -> dict[str, str]:
     # A scenario is planar, so nothing in it is lower than the robot reaches.
     least = described.height if robot.flies else ROBOT_HEIGHT
     shapes = [obstacle.shape for obstacle in described.obstacles if obstacle.shape.static]
-    fixed = [_panels(np.add(shape.outline(), (*shape.centre * 2, 0)), max(shape.height, least)) for shape in shapes]
+    fixed = [_panels(shape.in_place(), max(shape.height, least)) for shape in shapes]
     fixed.append(_panels(geometry.walls, max(described.height, least)))
     if geometry.occupancy:
         fixed.append(_panels(geometry.occupancy.outline(), max(described.height, least)))

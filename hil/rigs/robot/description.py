@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from hil import documents
 from hil.ros.node.surroundings import Body
-from hil.settings import Settings, bad_key
+from hil.settings import Settings, bad_key, check_format
 from hil.units import Angle, Length, LengthSpan, Period, Size, Speed, TurnRate
 from hil.world.robot import Robot
 
@@ -65,7 +65,7 @@ class Origin(Settings):
 
 
 class RobotFile(Settings):
-    format: int = FORMAT
+    format: Annotated[int, AfterValidator(lambda version: check_format(version, FORMAT))] = FORMAT
     model: Robot
     ros: Literal[1, 2]
     namespace: Namespace = ""
@@ -81,13 +81,6 @@ class RobotFile(Settings):
     margin: Size = 0.02
     min_battery: Volts | None = None
     max_skew: Period = 1.0
-
-    @field_validator("format")
-    @classmethod
-    def _readable(cls, version: int) -> int:
-        if version != FORMAT:
-            raise ValueError(f"this hil reads robot files of format {FORMAT}, not {version}. Upgrade hil.")
-        return version
 
     @model_validator(mode="after")
     def _has_its_source_of_truth(self) -> "RobotFile":

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from hil.recordings import layout, messages
+from hil.recordings import layout
 from hil.recordings.selection import Mounting
 from hil.recordings.tree import Tree
 from hil.rigs.robot.preflight import Check, Survey
@@ -22,7 +22,6 @@ class Scanner:
             wanted.lidar if abs(rate / wanted.lidar.rate - 1) < 0.05 else wanted.lidar.model_copy(update={"rate": rate})
         )
         self.sensor = Sensor(lidar=lidar, mount=Mount(x=mounting.x, y=mounting.y, yaw=wanted.mount.yaw))
-        self._described = np.zeros(1, messages.SCAN)
         # By the law of cosines, a return is at r² + 2r·along + offset² from the robot's centre, squared.
         angles = self.sensor.angles
         self._twice_along = (2 * (mounting.x * np.cos(angles) + mounting.y * np.sin(angles))).astype(np.float32)
@@ -30,11 +29,11 @@ class Scanner:
 
     def take(self, scan: Scan) -> float:
         """Sets `measured`, and returns the distance from the robot's centre to the nearest return."""
-        readings, described = np.frombuffer(scan.ranges, np.float32), self._described
         if not scan.usable:
             self.measured = np.full(self.sensor.lidar.beams, np.inf, np.float32)
             return math.inf
-        described["beams"], described["first"], described["step"] = len(readings), scan.angle_min, scan.increment
+        readings = np.frombuffer(scan.ranges, np.float32)
+        described = layout.described(len(readings), scan.angle_min, scan.increment)
         self.measured = ranges = layout.normalise(readings[None], described, self._mounting, self.sensor)[0]
         return math.sqrt(max((ranges * (ranges + self._twice_along)).min() + self._offset_squared, 0))
 
