@@ -2,34 +2,82 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
+from hil.errors import InputError
+from hil.rigs.gazebo import install
+from hil.ros import master
+from hil.ros.process import ros_python
+from tests.ros.lab import Program
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# The other pages need Gazebo, ROS or minutes of training, and their features have tests of their own.
-RUNNABLE = ["README.md", *(f"docs/{name}.md" for name in ("scenarios", "verdicts", "agents", "replay", "reports"))]
+MARKS = {"robot.md": [pytest.mark.ros, pytest.mark.realtime], "ros-agents.md": [pytest.mark.ros, pytest.mark.realtime]}
+MARKS |= {name: [pytest.mark.gazebo] for name in ("gazebo.md", "search.md", "training.md")}
+# What would take minutes or hours gets a smaller budget, and may then fail its contracts. The last of an option stands.
+BRIEF = "--set recipe.warm_up=150 --set recipe.evaluation_episodes=2 --steps 160"
+SHORTER = {
+    r"hil train": f"{BRIEF} --episodes 2",
+    r"hil sweep .*--algo": f"{BRIEF} --episodes 2 --seeds 0",
+    r"hil sweep": "--episodes 2 --seeds 0",
+    r"hil study thesis": f"{BRIEF} --task corridor --algo td3 --seeds 1 --set episodes=2",
+    r"hil study aerial": f"{BRIEF} --dims 2d --room 1 --algo ddpg --actor lstm --set episodes=2",
+    r"hil margin corridor": "--points 2 --episodes 60",
+    r"hil compare .*--on gazebo": "--episodes 8 --set task.time_limit=1",
+    r"hil run .*--on gazebo": "--episodes 1",
+    r"pytest .*--hil-on gazebo": "-k point_to_point --hil-episodes 1",
+    r"hil run .*--on robot": "--set task.time_limit=2",
+}
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("name", RUNNABLE)
-def test_the_examples_run(name, tmp_path):
+def commands(page):
+    """Each with the exit statuses that it may have. Installing, and what needs a Docker engine, are left out."""
+    for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
+        command, _, comment = line.partition(" # ")
+        if command.startswith(("hil ", "pytest ")) and "gazebo:docker" not in command:
+            shorter = next((more for pattern, more in SHORTER.items() if re.match(pattern, command)), "")
+            yield f"{command} {shorter}", (0, 1) if shorter else (int(comment.startswith("fails")),)
+    for index, code in enumerate(blocks(page, "python")):
+        runner = "pytest" if "def test_" in code else "python"
+        yield f"printf %s {shlex.quote(code)} > example_{index}.py && {runner} example_{index}.py", (0,)
+
+
+@pytest.mark.parametrize(
+    "page", [pytest.param(page, id=page.name, marks=MARKS.get(page.name, ())) for page in PAGES if any(commands(page))]
+)
+def test_the_examples_run(page, tmp_path, unavailable):
+    try:
+        if pytest.mark.gazebo in MARKS.get(page.name, ()):
+            install.python()
+        if pytest.mark.ros in MARKS.get(page.name, ()):
+            ros_python(1)
+    except InputError as error:
+        unavailable(str(error))
+    for name in ("fixtures", "scenarios"):
+        (tmp_path / name).symlink_to(ROOT / name)
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    lines = "".join(blocks(ROOT / name, "sh")).replace("\\\n", "").splitlines()
-    # A verdict of fail is an example too; an error is not.
-    commands = [(["bash", "-c", line], (0, 1)) for line in lines if line.startswith(("hil ", "pytest "))]
-    commands += [([sys.executable, "-c", code], (0,)) for code in blocks(ROOT / name, "python")]
-    assert commands
-    for command, statuses in commands:
-        run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
-        assert run.returncode in statuses, f"{command[-1]}\n{run.stdout}{run.stderr}"
-        assert "Traceback" not in run.stderr
+    environment |= master.on_loopback(master.free_port()) | {"DOCKER_HOST": f"unix://{tmp_path}/no-engine"}
+    options = {"cwd": tmp_path, "env": environment, "stdin": subprocess.DEVNULL}
+    with ExitStack() as stack:
+        for command, statuses in commands(page):
+            if command.startswith("hil serve"):
+                server = Program(shlex.split(command), tmp_path / "serve.log", **options)
+                stack.callback(server.stop)
+                server.says("Serving")
+                continue
+            run = subprocess.run(["bash", "-c", command], capture_output=True, text=True, check=False, **options)
+            assert run.returncode in statuses, f"{command}\n{run.stdout}{run.stderr}"
+            assert "Traceback" not in run.stderr
 
 
 def test_the_first_scenario_of_the_reference_passes(cli, tmp_path):
