@@ -1,4 +1,4 @@
-"""`hil setup` and `hil doctor`. ci/install.d/gazebo is the real download, which tests have no network for."""
+"""`hil setup` and `hil doctor`. ci/test does the real download, which tests have no network for."""
 
 import os
 import sys
