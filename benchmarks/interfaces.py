@@ -1,66 +1,98 @@
-"""The same work on `sim` through each interface, small and large. A first round, which compiles, is dropped."""
+"""Each feature through each interface that has it, on a small and a large input. Needs Gazebo and the extras.
 
-import json
-import subprocess
-import sys
+A first round on the small input, which compiles, is dropped. It prints the tables of docs/benchmarks.md.
+"""
+
+import os
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import gymnasium
 import numpy as np
+from forest import cost, forest
 
 import hil
+from hil import yaml_syntax
+
+PLAIN = "def act(obs): return 0.2, 4 * (min(obs.ranges[40], 0.8) - min(obs.ranges[-40], 0.8))"
+FAULTS = {"lidar_noise": {"sigma": 0.02}, "scan_latency": {"delay": 0.1}, "command_latency": {"delay": 0.05}}
+VARY = "faults.command_latency.delay=0..2s"
+# Posts, episodes on sim, episodes on Gazebo, seconds of recording, and steps of training.
+SMALL, LARGE = (10, 30, 2, 60, 2000), (1000, 1000, 10, 3600, 20_000)
 
 
-def forest(posts: int, episodes: int) -> dict[str, object]:
-    """Posts at random, one to each 4 m², and a robot that roams among them for 20 s."""
-    side = 2 * posts**0.5
-    places = np.random.default_rng(0).uniform(0, side, (posts, 2)).round(3).tolist()
-    return {
-        "agent": "napvig",
-        "world": {"obstacles": [{"cylinder": {"at": at, "radius": 0.1}} for at in places]},
-        "task": {"kind": "roam", "start": {"x": [0, side], "y": [0, side]}, "time_limit": 20},
-        "episodes": episodes,
-        "contracts": {"success_rate": {"at_least": 0.5}, "collision_rate": {"at_most": 0.5}},
-    }
+def timed(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
 
 
-def through_gymnasium(path: Path, episodes: int) -> None:
-    """As many steps, with a constant action in place of the agent."""
-    count = min(episodes, 250)
-    envs = gymnasium.make_vec("hil.runner.gym:hil/Scenario-v0", count, scenario=str(path))
+def through_gymnasium(path: str, steps: int, count: int) -> None:
+    """With a constant action in place of the agent."""
+    envs = gymnasium.make_vec("hil.runner.gym:hil/Scenario-v0", count, scenario=path)
     envs.reset(seed=0)
-    actions = np.tile(np.float32([1, 0]), (count, 1))
-    for _ in range(100 * episodes // count):
-        envs.step(actions)
+    for _ in range(steps // count):
+        envs.step(np.tile(np.float32([1, 0]), (count, 1)))
     envs.close()
 
 
-def interfaces(path: Path, episodes: int) -> dict[str, Callable[[], object]]:
-    def module(*arguments: str) -> Callable[[], object]:
-        command = [sys.executable, "-m", *arguments, path.name]
-        return lambda: subprocess.run(command, check=True, capture_output=True, cwd=path.parent)
+def judged(name: str, scenario: dict[str, Any], at_once: int = 0) -> list[float]:
+    """Through `hil run`, pytest, `hil.run` and, with so many episodes at once, Gymnasium."""
+    Path(path := f"{name}.scenario.yaml").write_text(yaml_syntax.dump(scenario))
+    results: list[hil.Result] = []
+    times = [cost("hil", "run", path)[0], cost("pytest", path)[0], timed(lambda: results.append(hil.run(path)))]
+    assert not results[0].error, results[0].error
+    return times + ([timed(lambda: through_gymnasium(path, results[0].steps, at_once))] if at_once else [])
 
-    return {
-        "hil run": module("hil", "run"),
-        "pytest": module("pytest"),
-        "hil.run": lambda: hil.run(path),
-        "Gymnasium": lambda: through_gymnasium(path, episodes),
+
+def measure(posts: int, episodes: int, slow: int, seconds: int, steps: int) -> dict[str, list[float]]:
+    def command(line: str) -> list[float]:
+        return [cost("hil", *line.split())[0]]
+
+    os.chdir(tempfile.mkdtemp(dir="."))
+    Path("plain.py").write_text(PLAIN)
+    world, batch, bag = forest(posts, episodes), min(episodes, 250), "long/recordings/corridor-0000.mcap"
+    margin = {"contracts": world["contracts"] | {"margin": {"vary": VARY, "at_least": 0.1, "points": 5}}}
+    replay = {"agent": "plain.py", "rig": f"bag:{bag}", "faults": FAULTS, "contracts": {"scan_age": {"at_most": 1}}}
+    record = f"run corridor --episode 0 --set task.time_limit={seconds} --record all --out long"
+    found = {
+        "`sim`, a batched agent": judged("forest", world, batch),
+        "`sim`, a plain function and three faults": judged("plain", world | {"agent": "plain.py", "faults": FAULTS}, 1),
+        "`sim`, a trained policy": judged("policy", world | {"agent": "corridor-td3"}),
+        "Gazebo": judged("gazebo", forest(posts, slow) | {"rig": "gazebo"}, 2),
+        "A `margin` contract": judged("margin", world | margin),
+        "`hil run --record`": command(record),
+        "A recording, with three faults": judged("replay", replay),
     }
+    lines = {
+        "run --out": "run forest.scenario.yaml --out saved",
+        "report --set": "report saved --set contracts.distance.at_least=1 --out again",
+        "margin": f"margin forest.scenario.yaml --vary {VARY} --points 5",
+        "falsify": "falsify plain.scenario.yaml",
+        "compare": "compare forest.scenario.yaml --agent napvig --agent gap_follower",
+        "sweep": "sweep forest.scenario.yaml --seeds 0..3 --out swept",
+        "train": f"train forest.scenario.yaml --algo td3 --steps {steps} --out trained",
+        "export": "export trained",
+        "bag info": f"bag info {bag}",
+        "bag inject": f"bag inject {bag} noisy.mcap --set faults.lidar_noise.sigma=2cm",
+        "bag fit": "bag fit noisy.mcap",
+        "bag map": f"bag map {bag}",
+    }
+    found |= {f"`hil {name}`": command(line) for name, line in lines.items()}
+    os.chdir("..")
+    return found
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "forest.scenario.yaml")
-        for index, (posts, episodes) in enumerate([(10, 30), (10, 30), (1000, 500), (1000, 5000)]):
-            path.write_text(json.dumps(forest(posts, episodes)))
-            for name, work in interfaces(path, episodes).items():
-                start = time.perf_counter()
-                work()
-                if index:
-                    print(f"{posts:5} posts {episodes:5} episodes  {name:10} {time.perf_counter() - start:6.2f} s")
+        os.chdir(folder)
+        _, small, large = (measure(*size) for size in (SMALL, SMALL, LARGE))
+    for name in sorted(small, key=lambda name: len(small[name]) == 1):
+        cells = [f"{one:.2g}; {other:.3g}" for one, other in zip(small[name], large[name], strict=True)]
+        print(f"| {' | '.join([name, *cells])} |")
 
 
 if __name__ == "__main__":

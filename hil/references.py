@@ -12,6 +12,7 @@ from typing import Annotated, Any
 from pydantic import PlainValidator
 
 from hil.errors import InputError, unknown
+from hil.neighbours import importing_from, is_installed
 from hil.settings import locate
 
 _OWN_CODE = str(Path(__file__).parent) + "/"
@@ -62,28 +63,23 @@ def describe(error: BaseException) -> str:
         for frame in traceback.extract_tb(error.__traceback__)
         if not frame.filename.startswith((_OWN_CODE, "<frozen"))
     ]
-    own = [frame for frame in frames if not frame.filename.startswith((sys.prefix, sys.base_prefix))] or frames
+    own = [frame for frame in frames if not is_installed(frame.filename)] or frames
     where = f" at {own[-1].filename}:{own[-1].lineno}" if own else ""
     return f"{type(error).__name__}{': ' * bool(str(error))}{error}{where}"
 
 
-def _reachable(folder: Path) -> None:
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
-
-
 def _import(module: str, reference: str) -> ModuleType:
-    _reachable(locate(".", reference))
-    return importlib.import_module(module)
+    with importing_from(locate(".", reference)):
+        return importlib.import_module(module)
 
 
 def _run_file(path: Path) -> ModuleType:
     """Run afresh each time, so that neither module state nor stale bytecode reaches another run."""
     if not path.is_file():
         raise InputError(f"{path} does not exist.")
-    _reachable(path.parent)
     module = ModuleType(f"{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}".replace(".", "_"))
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    with importing_from(path.parent):
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     return module

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import hil
 from hil import documents
 from hil.errors import InputError
+from hil.neighbours import is_installed
 from hil.rigs import rig_type
 from hil.runner import record
 from hil.runner.run import Run
@@ -95,9 +95,8 @@ class Sweep:
 
 def _own_modules() -> list[str]:
     """The hashes of the user's modules that are imported, which an agent's own file may rest on."""
-    installed = (sys.prefix, sys.base_prefix, str(Path(hil.__file__).parent) + "/")
     names = {vars(module).get("__file__") for module in list(sys.modules.values()) if hasattr(module, "__dict__")}
-    own = [Path(name) for name in names if isinstance(name, str) and not name.startswith(installed)]
+    own = [Path(name) for name in names if isinstance(name, str) and not is_installed(name)]
     return sorted(record.file_hash(path) for path in own if path.is_file())
 
 

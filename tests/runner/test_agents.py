@@ -1,4 +1,5 @@
 import contextlib
+import json
 import math
 import sys
 import time
@@ -152,3 +153,16 @@ def test_an_agent_that_cannot_be_loaded_is_bad_input(tmp_path, name, message):
     (tmp_path / "bad.py").write_text("\nnonsense\n")
     with pytest.raises(hil.InputError, match=message):
         hil.run("corridor", name.format(tmp_path))
+
+
+@pytest.mark.parametrize(("reference", "marker"), [("agent.py:act", "__init__.py"), ("agent:act", "no_package.py")])
+def test_two_versions_of_an_agent_get_the_modules_beside_them(open_floor, tmp_path, monkeypatch, reference, marker):
+    for name, speed in (("old", 0.1), ("new", 0.2), ("elsewhere", 0.3)):
+        (tmp_path / name / "tuning").mkdir(parents=True)
+        (tmp_path / name / "tuning/gains.py").write_text(f"SPEED = {speed}")
+        (tmp_path / name / "tuning" / marker).touch()
+        (tmp_path / name / "agent.py").write_text("from tuning.gains import SPEED\ndef act(obs):\n    return SPEED, 0")
+        (tmp_path / name / "s.yaml").write_text(json.dumps(open_floor(agent=reference)))
+    monkeypatch.syspath_prepend(tmp_path / "elsewhere")
+    distances = [hil.run(tmp_path / name / "s.yaml").episodes[0].distance for name in ("old", "new", "old")]
+    assert distances == pytest.approx([0.2, 0.4, 0.2])

@@ -67,7 +67,7 @@ class Origin(Settings):
 class RobotFile(Settings):
     format: Annotated[int, AfterValidator(lambda version: check_format(version, FORMAT))] = FORMAT
     model: Robot
-    ros: Literal[1, 2]
+    ros: Annotated[Literal[1, 2], BeforeValidator(lambda value: int(value) if value in ("1", "2") else value)]
     namespace: Namespace = ""
     topics: Topics = Topics()
     reset: Literal["operator", "drive", "none", "teleport"] = "operator"
