@@ -44,8 +44,7 @@ class Loaded:
     def counted(self, episodes: int | str) -> "Loaded":
         """The same with `--episodes`, which a command that repeats one episode has no need of."""
         origins = self.document.origins | {("episodes",): "--episodes"}
-        count = int(episodes) if str(episodes).isdecimal() else episodes
-        return _checked(Document(self.document.data | {"episodes": count}, origins), self.source, self.overrides, ())
+        return _checked(Document(self.document.data | {"episodes": episodes}, origins), self.source, self.overrides, ())
 
 
 def shipped_scenarios() -> dict[str, Path]:

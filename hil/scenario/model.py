@@ -49,6 +49,7 @@ def _compute(value: object) -> float | str:
 def _count(value: Any) -> Count:
     if value == "auto":
         return "auto"
+    value = int(value) if isinstance(value, str) and value.isdecimal() else value
     if isinstance(value, bool) or not isinstance(value, int | float) or value != value // 1 or value < 1:
         raise ValueError(f'expected "auto" or a whole number from 1, found "{value}".')
     if value > MAX_EPISODES:

@@ -120,7 +120,7 @@ def parse_task(data: Any) -> Task:
     if isinstance(data, Task):
         return data
     kinds = catalogue(KINDS)
-    if not isinstance(data, dict) or "kind" not in data:
+    if not isinstance(data, dict) or not data.get("kind"):
         raise ValueError(f"needs a kind: one of {', '.join(kinds)}.")
     if str(data["kind"]) not in kinds:
         raise bad_key("kind", unknown("task", data["kind"], kinds))
