@@ -10,8 +10,7 @@ RUN python3 -m venv /opt/hil \
     && XDG_CACHE_HOME=/opt/cache hil setup gazebo \
     && ln -s /opt/cache/hil/gazebo-???????? /opt/gazebo \
     && chmod -R a+rX /opt/cache \
-    && mkdir /suite \
-    && cp /usr/src/hil/scenarios/*.scenario.yaml /suite
+    && cp -r /usr/src/hil/scenarios /suite
 
 # Caches go where any user may write, so `--user` can name the owner of a mounted suite.
 ENV HIL_GAZEBO=/opt/gazebo HOME=/tmp

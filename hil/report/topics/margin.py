@@ -44,9 +44,8 @@ def _sentences(found: dict[str, Any]) -> Iterator[str]:
         yield f"The contracts hold as {key} goes from {show(first)} to {show(margin)}."
     if stop is not None:
         point = next(point for point in found["curve"] if point["value"] == stop)
-        broken = [
-            f"{name} {each['sentence']}" for name, each in point["contracts"].items() if each["verdict"] != "pass"
-        ]
+        readings = point["contracts"].items()
+        broken = [f"{name} {each['sentence']}" for name, each in readings if each["verdict"] == point["verdict"]]
         word = "fail" if point["verdict"] == "fail" else "are no longer shown to hold"
         yield f"At {show(stop)} they {word}: {(broken or ['the agent crashed'])[0]}."
     if margin is not None:
