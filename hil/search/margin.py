@@ -5,41 +5,26 @@ start of the range, so a later value that happens to hold again never widens it.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hil import units
-from hil.episode import Episode
 from hil.errors import InputError
 from hil.rigs import rig_type
 from hil.runner.run import Run
+from hil.search.readings import Reading, firm_verdict, read
 from hil.search.runs import finished
 from hil.search.setting import Setting
-from hil.verdict import rates
-from hil.verdict.amount import Amount
-from hil.verdict.contract import Contract, Evidence, Finding, Verdict, worst
+from hil.verdict.contract import Contract, Finding, Verdict, worst
 from hil.verdict.contracts import margin as contract_kind
-from hil.verdict.per_decision import PerDecision
-from hil.verdict.rate import Rate
 from hil.verdict.result import Result, counted
 from hil.verdict.section import with_implied
 
 FORMAT = 1
 POINTS = 21
-_RESAMPLES = 200
-
-
-class Reading(NamedTuple):
-    """One contract at one value. `low` and `high` are each a one-sided 95% bound on `value`."""
-
-    verdict: Verdict
-    sentence: str
-    value: float | None
-    low: float | None
-    high: float | None
 
 
 class Point(NamedTuple):
@@ -95,11 +80,11 @@ class Margin:
         self.notes = self.notes if self.curve else result.notes
         episodes = counted(result.episodes)
         readings = {
-            each.name: _reading(each, contracts[each.name], episodes, result.record["sequential"])
+            each.name: read(each, contracts[each.name], episodes, result.record["sequential"])
             for each in result.contracts
             if each.verdict != "skipped"
         }
-        firm = worst(_firm(reading, contracts[name]) for name, reading in readings.items())
+        firm = worst(firm_verdict(reading, contracts[name]) for name, reading in readings.items())
         self.curve.append(Point(value, result.verdict, "fail" if result.crashes else firm, len(episodes), readings))
         self.curve.sort(key=lambda point: point.value, reverse=self.first > self.last)
 
@@ -217,44 +202,3 @@ def judge_contract(run: Run, name: str, result: Result) -> Finding:
         found += ", the end of the range" * (margin.stops_at is None)
     needs = f"needs {side.replace('_', ' ')} {setting.show(limit)}"
     return Finding(name, worst(point.verdict for point in on_the_way), f"{found}; {needs}", margin.margin)
-
-
-def _reading(finding: Finding, contract: Contract, episodes: Sequence[Episode], sequential: bool) -> Reading:
-    low = high = value = finding.value
-    if value is None or not math.isfinite(value):
-        return Reading(finding.verdict, finding.sentence, None, None, None)
-    if isinstance(contract, Rate):
-        hits, total = round(value * len(episodes)), len(episodes)
-        low = rates.lower_bound(hits, total, 0.95, sequential)
-        high = 1 - rates.lower_bound(total - hits, total, 0.95, sequential)
-    elif isinstance(contract, Amount) and contract.statistic != "worst" and not _on_decisions(contract):
-        low, high = _bootstrap(finding, contract, episodes)
-        low, high = min(low, value), max(high, value)
-    return Reading(finding.verdict, finding.sentence, value, low, high)
-
-
-def _on_decisions(contract: Amount) -> bool:
-    """Those of one episode, or of one machine's load, are too alike to be resampled."""
-    return contract.timed or isinstance(contract, PerDecision)
-
-
-def _bootstrap(finding: Finding, contract: Amount, episodes: Sequence[Episode]) -> list[float]:
-    # Of two limits, the one that the value comes from.
-    side = next(
-        side
-        for side, limit in contract.limits.items()
-        if contract.judge_side(finding.name, side, limit, Evidence(episodes)).verdict == finding.verdict
-    )
-    values, _ = contract.samples(finding.name, contract.counted_for(side, episodes))
-    values, random = values[~np.isnan(values)], np.random.default_rng(0)
-    again = [contract.summary(random.choice(values, len(values))) for _ in range(_RESAMPLES)]
-    bounds: list[float] = np.percentile(again, [5, 95]).tolist()
-    return bounds
-
-
-def _firm(reading: Reading, contract: Contract) -> Verdict:
-    """A rate's verdict already allows for chance; that on an amount does not."""
-    if isinstance(contract, Rate) or reading.low is None or reading.high is None:
-        return reading.verdict
-    unsure = any(reading.low + 1e-9 < limit < reading.high - 1e-9 for limit in contract.limits.values())
-    return "inconclusive" if unsure else reading.verdict
