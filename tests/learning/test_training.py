@@ -11,7 +11,7 @@ import pytest
 from filelock import FileLock
 from safetensors.numpy import load_file
 
-from hil import HilError, InputError
+from hil import HilError, InputError, files
 from hil_agents.learning import trainer
 from hil_agents.learning.beside import Beside
 from hil_agents.learning.inside import Plan
@@ -121,7 +121,8 @@ def test_an_earlier_run_is_neither_overwritten_nor_resumed_as_something_else(bri
 def test_a_bad_request_is_refused_and_leaves_its_folder_usable(brief, tmp_path, arguments, message):
     with pytest.raises(InputError, match=message):
         brief(**arguments)
-    assert not list(tmp_path.glob("out/*"))
+    with files.claimed(tmp_path / "out"):
+        assert [each.name for each in tmp_path.glob("out/*")] == [".lock"]
 
 
 @pytest.mark.parametrize(
