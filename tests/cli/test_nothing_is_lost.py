@@ -112,3 +112,29 @@ def test_a_failure_is_kept_when_its_shrinking_is_interrupted(cli, tmp_path):
     assert (run.returncode, found["failure"], found["error"]) == (130, "collision", "interrupted")
     (tmp_path / "agent.py").write_text("def act(obs): return 0.3, 0.0")
     assert json.loads(cli("run", found["file"], "--json").stdout)["episodes"][0]["outcome"] == "collision"
+
+
+@pytest.mark.parametrize("agent", ["logs.py:act", "logs.py:Agent", "logs:act"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "run corridor --episodes 2",
+        "margin corridor --episodes 2 --points 2 --vary faults.command_latency.delay=0..1s",
+        "replay shipped",
+    ],
+)
+def test_a_file_that_an_agent_leaves_open_is_flushed_at_exit(cli, tmp_path, command, agent):
+    source = """
+log = open("log.txt", "a")
+log.write("loaded")
+
+def act(obs):
+    return 0, 0
+
+class Agent:
+    def act(self, obs):
+        return act(obs)
+"""
+    (tmp_path / "logs.py").write_text(source)
+    run = cli(*command.split(), "--agent", agent)
+    assert (tmp_path / "log.txt").read_text().startswith("loaded"), run.stderr

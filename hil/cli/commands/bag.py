@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer
 
 from hil.cli import bag_options, options
+from hil.cli.imports import lasting
 from hil.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,9 +18,10 @@ Bag = Annotated[str, Argument(metavar="BAG", help="A ROS 1 or ROS 2 recording.")
 
 
 def _read(bag: str, scenario: str | None, overrides: list[str]) -> "tuple[Scenario, Recording]":
-    from hil.recordings.recording import Recording
-    from hil.runner.replays import find
-    from hil.scenario.loading import load
+    with lasting():
+        from hil.recordings.recording import Recording
+        from hil.runner.replays import find
+        from hil.scenario.loading import load
 
     settings = load(scenario or {}, overrides).scenario
     return settings, Recording(find(bag), settings.replay, settings.robot.mount)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 from typer import Argument, Exit, Option
 
 from hil.cli import options
+from hil.cli.imports import lasting
 from hil.errors import HilError, InputError
 
 if TYPE_CHECKING:
@@ -29,15 +30,16 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Test whether a candidate is worse than a baseline: two agents, two rigs, or two saved runs."""
-    from hil import units
-    from hil.cli.findings import searching, tell
-    from hil.cli.keeping import Keeper
-    from hil.report.section import Section
-    from hil.report.topics.comparison import section
-    from hil.runner.run import Run
-    from hil.scenario.loading import load
-    from hil.search.compare import compare, paired_runs
-    from hil.search.runs import whole
+    with lasting():
+        from hil import units
+        from hil.cli.findings import searching, tell
+        from hil.cli.keeping import Keeper
+        from hil.report.section import Section
+        from hil.report.topics.comparison import section
+        from hil.runner.run import Run
+        from hil.scenario.loading import load
+        from hil.search.compare import compare, paired_runs
+        from hil.search.runs import whole
 
     try:
         share = units.parse(tolerance, "share")

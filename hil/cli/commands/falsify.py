@@ -5,6 +5,7 @@ from typer import Argument, Exit, Option
 
 from hil import files
 from hil.cli import options
+from hil.cli.imports import lasting
 from hil.errors import HilError, cause
 
 if TYPE_CHECKING:
@@ -27,12 +28,13 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Search the scenario's ranges for a failure, shrink it, and save it as a scenario."""
-    from hil.cli.findings import searching, tell
-    from hil.cli.keeping import Keeper
-    from hil.report.topics.failure import section
-    from hil.runner.run import Run
-    from hil.scenario.loading import SUFFIX, load
-    from hil.search import falsify, saving
+    with lasting():
+        from hil.cli.findings import searching, tell
+        from hil.cli.keeping import Keeper
+        from hil.report.topics.failure import section
+        from hil.runner.run import Run
+        from hil.scenario.loading import SUFFIX, load
+        from hil.search import falsify, saving
 
     run = Run(load(scenario, overrides or ()), agent, on, None, seed)
     if save:

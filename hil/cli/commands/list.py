@@ -1,17 +1,21 @@
+from hil.cli.imports import lasting
+
+
 def command() -> None:
     """List the scenarios, agents, robots, faults and contracts that are installed."""
-    import textwrap
+    with lasting():
+        import textwrap
 
-    from hil import documents
-    from hil.catalogue import catalogue
-    from hil.faults import section as faults
-    from hil.rigs import RIGS
-    from hil.runner.agent import agent_names
-    from hil.scenario.loading import shipped_scenarios
-    from hil.tasks import task
-    from hil.verdict.section import built_in
-    from hil.world.lidar import Lidar
-    from hil.world.robot import Robot
+        from hil import documents
+        from hil.catalogue import catalogue
+        from hil.faults import section as faults
+        from hil.rigs import RIGS
+        from hil.runner.agent import agent_names
+        from hil.scenario.loading import shipped_scenarios
+        from hil.tasks import task
+        from hil.verdict.section import built_in
+        from hil.world.lidar import Lidar
+        from hil.world.robot import Robot
 
     scenarios = shipped_scenarios()
     print("scenarios")

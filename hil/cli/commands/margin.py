@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from hil.cli import options
+from hil.cli.imports import lasting
 from hil.errors import HilError, cause
 
 
@@ -20,13 +21,14 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Find how far a setting can go before the contracts stop holding."""
-    from hil.cli.findings import searching, tell
-    from hil.cli.keeping import Keeper
-    from hil.report.text import printable
-    from hil.report.topics.margin import section
-    from hil.runner.run import Run
-    from hil.scenario.loading import load
-    from hil.search.margin import find, prepare
+    with lasting():
+        from hil.cli.findings import searching, tell
+        from hil.cli.keeping import Keeper
+        from hil.report.text import printable
+        from hil.report.topics.margin import section
+        from hil.runner.run import Run
+        from hil.scenario.loading import load
+        from hil.search.margin import find, prepare
 
     margin = prepare(Run(load(scenario, overrides or ()), agent, on, episodes, seed), vary)
     keeper, results, status = Keeper(out), [], 0

@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from hil.cli import options
+from hil.cli.imports import lasting
 
 
 def command(
@@ -19,11 +20,12 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Measure how fast this computer decides and learns."""
-    from json import dumps
+    with lasting():
+        from json import dumps
 
-    from hil.report.terminal import progress_bar
-    from hil.runner.learning import provided
-    from hil.units import show
+        from hil.report.terminal import progress_bar
+        from hil.runner.learning import provided
+        from hil.units import show
 
     usual = (64, 128, 256)
     with progress_bar("profile") as progress:

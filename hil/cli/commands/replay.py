@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from hil.cli import bag_options, options
+from hil.cli.imports import lasting
 
 if TYPE_CHECKING:
     from hil.verdict.result import Result
@@ -32,12 +33,13 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Feed a recording to an agent, in open loop."""
-    from hil.cli.reporting import Reporter
-    from hil.errors import InputError
-    from hil.recordings.baseline import beside
-    from hil.runner import replays
-    from hil.runner.run import Run
-    from hil.verdict.result import Result
+    with lasting():
+        from hil.cli.reporting import Reporter
+        from hil.errors import InputError
+        from hil.recordings.baseline import beside
+        from hil.runner import replays
+        from hil.runner.run import Run
+        from hil.verdict.result import Result
 
     point = goal and goal.strip("[]()").split(",")
     if point is not None and len(point) != 2:

@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from hil.cli import options
+from hil.cli.imports import lasting
 
 
 def command(
@@ -18,17 +19,18 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Make the reports of a saved run, or judge it again under other contracts without running it."""
-    import sys
+    with lasting():
+        import sys
 
-    from rich.console import Console
+        from rich.console import Console
 
-    from hil.cli.findings import tell
-    from hil.cli.keeping import Keeper
-    from hil.cli.reporting import stdout_to_stderr
-    from hil.report import folder, terminal
-    from hil.report.as_json import as_line
-    from hil.report.rejudge import rejudge
-    from hil.report.section import overall
+        from hil.cli.findings import tell
+        from hil.cli.keeping import Keeper
+        from hil.cli.reporting import stdout_to_stderr
+        from hil.report import folder, terminal
+        from hil.report.as_json import as_line
+        from hil.report.rejudge import rejudge
+        from hil.report.section import overall
 
     results, sections = folder.read(run)
     keeper = Keeper(out)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument
 
 from hil.cli import options
+from hil.cli.imports import lasting
 
 if TYPE_CHECKING:
     from hil.verdict.result import Result
@@ -28,12 +29,13 @@ def command(
     excuse: options.Excuse = None,
 ) -> None:
     """Judge an agent against scenarios."""
-    from hil.cli.reporting import Reporter
-    from hil.report.terminal import progress_bar
-    from hil.rigs import rig_type
-    from hil.runner.run import Run
-    from hil.scenario.loading import load
-    from hil.verdict.result import Result
+    with lasting():
+        from hil.cli.reporting import Reporter
+        from hil.report.terminal import progress_bar
+        from hil.rigs import rig_type
+        from hil.runner.run import Run
+        from hil.scenario.loading import load
+        from hil.verdict.result import Result
 
     def work(source: str) -> "Result":
         live = {"arm": arm, "resume": resume, "excuse": excuse, "out": out}

@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 from hil.cli import options
+from hil.cli.imports import lasting
 
 command = Typer(help="Rerun a published experiment.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -31,11 +32,12 @@ def thesis(
     json: options.Json = False,
 ) -> None:
     """Dal Nevo's thesis: pre-trained, fine-tuned and from scratch, at a Raspberry Pi's rates."""
-    from hil import files
-    from hil.cli.findings import searching, tell
-    from hil.report import folder
-    from hil.report.svg import as_svg
-    from hil.runner.learning import provided
+    with lasting():
+        from hil import files
+        from hil.cli.findings import searching, tell
+        from hil.report import folder
+        from hil.report.svg import as_svg
+        from hil.runner.learning import provided
 
     settings = {"recipe": recipe, "learn": learn, "profile": profile, "steps": steps, "overrides": overrides or []}
     with searching("jobs") as progress:
@@ -75,9 +77,10 @@ def aerial(
     json: options.Json = False,
 ) -> None:
     """Grando et al.'s quadrotor: DDPG and SAC with six actors, in two rooms, in 2D and 3D."""
-    from hil.cli.findings import searching, tell
-    from hil.report import folder
-    from hil.runner.learning import provided
+    with lasting():
+        from hil.cli.findings import searching, tell
+        from hil.report import folder
+        from hil.runner.learning import provided
 
     only = {"algo": algos, "actor": actors, "dims": dims and [dims], "room": room and [room]}
     settings = {"recipe": recipe, "steps": steps, "device": device, "overrides": overrides or []}

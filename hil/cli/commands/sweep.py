@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from hil.cli import options
+from hil.cli.imports import lasting
 from hil.errors import InputError
 
 
@@ -25,10 +26,11 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Judge or train over scenarios × agents × settings × seeds, side by side."""
-    from hil.cli.findings import searching, tell
-    from hil.report.swept import publish
-    from hil.search.jobs import run_jobs
-    from hil.search.sweep import Sweep, parse_seeds, parse_settings
+    with lasting():
+        from hil.cli.findings import searching, tell
+        from hil.report.swept import publish
+        from hil.search.jobs import run_jobs
+        from hil.search.sweep import Sweep, parse_seeds, parse_settings
 
     if agents and algos:
         raise InputError("a sweep judges agents or trains algorithms: give --agent or --algo, not both.")

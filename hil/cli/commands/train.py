@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from hil.cli import options
+from hil.cli.imports import lasting
 
 if TYPE_CHECKING:
     from hil.verdict.result import Result
@@ -39,11 +40,12 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Train a policy in a scenario, and judge it on fresh episodes."""
-    from hil.cli.reporting import Reporter
-    from hil.report.section import Section
-    from hil.report.tape import Taper
-    from hil.runner.learning import provided
-    from hil.verdict.result import Result
+    with lasting():
+        from hil.cli.reporting import Reporter
+        from hil.report.section import Section
+        from hil.report.tape import Taper
+        from hil.runner.learning import provided
+        from hil.verdict.result import Result
 
     def work() -> "Result":
         trained: tuple[Result, list[Section]] = provided("train")(
