@@ -36,6 +36,18 @@ def unavailable():
 
 
 @pytest.fixture(scope="session")
+def installed_gazebo(unavailable):
+    """The Python that has Gazebo's bindings."""
+    from hil.errors import InputError
+    from hil.rigs.gazebo import install
+
+    try:
+        return install.python()
+    except InputError as error:
+        unavailable(str(error))
+
+
+@pytest.fixture(scope="session")
 def real_data():
     if not os.environ.get("HIL_REAL_DATA"):
         pytest.skip("HIL_REAL_DATA is not set")

@@ -2,20 +2,11 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from hil.errors import InputError
-from hil.rigs.gazebo import Gazebo, install
+from hil.rigs.gazebo import Gazebo
 
 
 @pytest.fixture(scope="session")
-def installed(unavailable):
-    try:
-        return install.python()
-    except InputError as error:
-        unavailable(str(error))
-
-
-@pytest.fixture(scope="session")
-def gazebo(installed):
+def gazebo(installed_gazebo):
     """Opens a rig for a `with` block."""
 
     @contextmanager

@@ -103,7 +103,7 @@ def engine(monkeypatch):
 
 
 @pytest.mark.gazebo
-def test_a_scenario_runs_in_a_container_without_network_that_is_then_removed(engine, installed):
+def test_a_scenario_runs_in_a_container_without_network_that_is_then_removed(engine, installed_gazebo):
     result = hil.run("corridor", on="gazebo:docker", episodes=1)
     assert [each.outcome for each in result.episodes] == ["success"]
     assert engine.created["HostConfig"]["NetworkMode"] == "none"

@@ -13,7 +13,7 @@ import pytest
 
 import hil
 
-pytestmark = [pytest.mark.gazebo, pytest.mark.usefixtures("installed")]
+pytestmark = [pytest.mark.gazebo, pytest.mark.usefixtures("installed_gazebo")]
 
 SCENARIO = """
 agent: agent.py:Wanderer

@@ -113,7 +113,7 @@ def test_clearance_is_refused_in_a_world_that_hil_cannot_measure(world):
 
 
 @pytest.mark.gazebo
-@pytest.mark.usefixtures("installed")
+@pytest.mark.usefixtures("installed_gazebo")
 class TestOnGazebo:
     def test_its_contact_sensor_ends_an_episode_at_a_mesh(self, world, tmp_path):
         (tmp_path / "panel.obj").write_text(PANEL)

@@ -69,8 +69,8 @@ def test_an_install_without_gazebos_bindings_says_so(cli, tmp_path):
 
 
 @pytest.mark.gazebo
-def test_the_setting_uses_an_existing_install_through_a_link(installed, bare, cli, tmp_path, monkeypatch):
-    (tmp_path / "elsewhere").symlink_to(installed.parent.parent)
+def test_the_setting_uses_an_existing_install_through_a_link(installed_gazebo, bare, cli, tmp_path, monkeypatch):
+    (tmp_path / "elsewhere").symlink_to(installed_gazebo.parent.parent)
     monkeypatch.setenv(install.SETTING, str(tmp_path / "elsewhere"))
     assert "nothing to install" in cli("setup", "gazebo").stdout
     done = cli("doctor", "--on", "gazebo")

@@ -1,12 +1,12 @@
 """Training and shipped policies on real Gazebo, and over real ROS on `hil serve`."""
 
 import csv
+import signal
 import time
 
 import pytest
 
 import hil
-from hil.rigs.gazebo import install
 from tests.ros.lab import Lab, until
 
 # Plain ratios, since a handful of episodes proves no rate.
@@ -14,12 +14,8 @@ PLAIN = ["contracts.success_rate.confidence=none", "contracts.collision_rate.con
 
 
 @pytest.fixture
-def gazebo(unavailable, monkeypatch):
+def gazebo(installed_gazebo, monkeypatch):
     monkeypatch.setenv("HIL_GAZEBO_WORKERS", "1")
-    try:
-        install.python()
-    except hil.InputError as error:
-        unavailable(str(error))
 
 
 @pytest.mark.gazebo
@@ -70,3 +66,38 @@ def test_on_a_robot_slow_updates_cost_no_deadline_and_the_wheels_stop_between_ep
     # The budget ended in mid-episode, at speed, and the last that the base heard before the pause was a stop.
     assert episodes[-1]["outcome"] == "interrupted"
     assert [each for each in witness.since() if each[0] < ended + 0.1][-1][1:] == (0, 0)
+
+
+@pytest.mark.ros
+@pytest.mark.realtime
+def test_on_ros_2_ctrl_c_stops_the_wheels_and_the_training_resumes(tmp_path, unavailable):
+    sets = ["robot.lidar.rate=10", "control.rate=10", *PLAIN, "task.time_limit=2s"]
+    sets += ["contracts.distance=null", "contracts.laps=null"]
+    sets += ["recipe.warm_up=0", "recipe.evaluation_episodes=1", "recipe.learning_rate=1e-5"]
+    try:
+        lab = Lab(2, tmp_path)
+    except hil.InputError as error:
+        unavailable(str(error))
+    with lab:
+        lab.serve("corridor_burger", "--set", sets[0], "--never-stops")
+        command = ["train", "corridor_burger", "--algo", "sac", "--from", "corridor-sac", "--steps", 60]
+        command += ["--on", lab.robot(), "--arm", "--episodes", 1, "--out", "out", "--json"]
+        command += [word for each in sets for word in ("--set", each)]
+        lab.guard()
+        witness = lab.witness()
+        first = lab.hil(*command).says("episode 0:")
+        began = time.monotonic()
+        until(lambda: sum(each[1] > 0 for each in witness.since(began)) > 3)
+        first.process.send_signal(signal.SIGINT)
+        assert first.wait() == 130, first.output
+        assert witness.since()[-1][1:] == (0, 0)
+        finished = (tmp_path / "out/training.csv").read_text()
+        recorded = {path: path.read_bytes() for path in (tmp_path / "out/recordings").glob("*.mcap")}
+        second = lab.hil(*command, "--resume")
+        assert second.wait() == 0, second.output
+    assert (second.result["steps"], second.result["verdict"]) == (60, "pass")
+    assert "episode 0:" not in second.output
+    assert len(finished.splitlines()) == 2
+    assert (tmp_path / "out/training.csv").read_text().startswith(finished)
+    assert recorded
+    assert all(path.read_bytes() == content for path, content in recorded.items())

@@ -99,13 +99,7 @@ def test_too_few_pairs_are_refused_rather_than_green(planted):
 
 
 @pytest.mark.gazebo
-def test_the_gap_between_sim_and_gazebo(cli, planted, unavailable, monkeypatch):
-    from hil.rigs.gazebo import install
-
-    try:
-        install.python()
-    except InputError as error:
-        unavailable(str(error))
+def test_the_gap_between_sim_and_gazebo(cli, planted, installed_gazebo, monkeypatch):
     monkeypatch.setenv("HIL_GAZEBO_WORKERS", "1")
     done = cli("compare", planted("wall"), "--on", "sim", "--on", "gazebo", "--episodes", 8, "--json")
     assert done.returncode == 0, done.stderr

@@ -153,14 +153,31 @@ def test_what_cannot_be_searched_or_saved_is_refused(planted, tmp_path):
 
 
 @pytest.mark.gazebo
-def test_a_failure_is_confirmed_on_gazebo(cli, planted, unavailable):
-    from hil.rigs.gazebo import install
-
-    try:
-        install.python()
-    except InputError as error:
-        unavailable(str(error))
+def test_a_failure_is_confirmed_on_gazebo(cli, planted, installed_gazebo):
     late = "faults.command_latency.delay=[0.9, 1]"
     done = cli("falsify", planted("wall"), "--set", late, "--confirm-on", "gazebo", "--json")
     assert done.returncode == 1, done.stderr
     assert json.loads(done.stdout)["confirmed"] is True
+
+
+@pytest.mark.gazebo
+@pytest.mark.parametrize(("limit", "confirmed"), [(0.6, True), (9, False)])
+def test_what_gazebo_survives_shrunk_is_tried_as_found(cli, planted, installed_gazebo, limit, confirmed):
+    # Bears older scans where hil has started a simulator.
+    Path("touchy.py").write_text(f"""
+import pathlib
+def act(obs):
+    children = "".join(path.read_text() for path in pathlib.Path("/proc/self/task").glob("*/children"))
+    assert obs.scan_age < ({limit} if children else 0.3)
+    return 0, 0
+""")
+    late = "faults.scan_latency.delay=[0, 4]"
+    done = cli("falsify", planted("wall"), "--agent", "touchy.py", "--set", late, "--confirm-on", "gazebo", "--json")
+    found = json.loads(done.stdout)
+    assert (done.returncode, found["confirmed"]) == (1, confirmed), done.stderr
+    as_found = found["found_at"]["faults.scan_latency.delay"]
+    assert found["values"]["faults.scan_latency.delay"] < 0.6 < as_found
+    unshrunk = list(Path().glob("*-unshrunk.scenario.yaml"))
+    assert [str(path) for path in unshrunk] == ([found["confirmed_file"]] if confirmed else [])
+    for path in unshrunk:
+        assert load(path).scenario.faults["scan_latency"][0].delay.low == pytest.approx(as_found)
