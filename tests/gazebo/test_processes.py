@@ -123,6 +123,14 @@ def test_a_failed_worker_is_a_rig_error_that_keeps_finished_episodes(long_run, s
     assert sum(each["outcome"] in ("success", "collision") for each in result["episodes"]) >= 2
 
 
+def test_a_worker_keeps_no_file_open_in_a_folder_that_others_share(long_run, tmp_path):
+    _, worker = long_run()
+    files = [each.readlink() for each in Path(f"/proc/{worker}/fd").iterdir()]
+    temporary = [each for each in files if each.is_relative_to("/tmp")]
+    assert any("mesa" in each.name for each in files)
+    assert [each for each in temporary if not each.is_relative_to(tmp_path)] == []
+
+
 def test_ctrl_c_keeps_finished_episodes_and_leaves_no_process(long_run):
     run, worker = long_run()
     run.send_signal(signal.SIGINT)

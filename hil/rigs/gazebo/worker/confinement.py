@@ -91,6 +91,8 @@ def move_into(folder: Path) -> None:
     prefix = Path(sys.prefix).resolve()
     os.environ.update(
         HOME=str(folder),
+        # Without it all workers make one folder in /tmp for Mesa, and the one that comes second may crash.
+        XDG_RUNTIME_DIR=str(folder),
         GZ_IP="127.0.0.1",
         GZ_PARTITION=uuid.uuid4().hex,
         # Software rendering on one thread is repeatable, and the fastest for pictures as small as a LiDAR's.
