@@ -8,6 +8,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from hil.errors import InputError
+
 Floats = NDArray[np.float64]
 Ranges = NDArray[np.float32]
 Ints = NDArray[np.int64]
@@ -21,6 +23,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 def kernel(function: F) -> F:
     """Compile on first use, and keep the result on disk unless there is nowhere to write, as in some containers."""
+    if numba.config.DISABLE_JIT:
+        raise InputError("NUMBA_DISABLE_JIT is set, and hil's own code runs only compiled. Unset it.")
     compiled = numba.njit(error_model="numpy")(function)
     with suppress(RuntimeError):
         compiled.enable_caching()

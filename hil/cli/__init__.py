@@ -14,7 +14,7 @@ from hil.errors import HilError, InputError
 def main() -> None:
     import typer
 
-    from hil.cli import commands
+    from hil.cli import commands, options
 
     # A shell starts a background job with SIGINT ignored, and CI cancels one with SIGTERM. Both are to stop the rig
     # and keep what is finished, as Ctrl-C does.
@@ -29,8 +29,7 @@ def main() -> None:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    # A callback keeps the commands as subcommands however few there are.
-    app.callback()(lambda: None)
+    app.callback()(options.general)
     for found in pkgutil.iter_modules(commands.__path__):
         command = importlib.import_module(f"{commands.__name__}.{found.name}").command
         if isinstance(command, typer.Typer):

@@ -1,10 +1,11 @@
 """Options that several commands take."""
 
 from enum import Enum
+from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Exit, Option
 
 Agent = Annotated[str | None, Option("--agent", help="A shipped name, file.py:name, module:name or a policy file.")]
 On = Annotated[str | None, Option("--on", metavar="RIG", help="sim, gazebo, gazebo:docker, bag:PATH or robot:FILE.")]
@@ -33,3 +34,13 @@ Arm = Annotated[bool, Option("--arm", help="Let a real robot move without asking
 Resume = Annotated[Path | None, Option("--resume", metavar="DIR", help="Go on with the live run recorded there.")]
 Excuse = Annotated[str | None, Option("--excuse", metavar="REASON", help="Drive the interrupted episode again.")]
 Device = Annotated[str, Option("--device", metavar="cpu|cuda", help="Where the networks' passes run in training.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"hil {version('hil')}")
+        raise Exit
+
+
+def general(_: Annotated[bool, Option("--version", callback=_show_version, help="Show the version.")] = False) -> None:
+    """The options of `hil` itself."""

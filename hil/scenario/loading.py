@@ -59,6 +59,8 @@ def find(name: str | Path) -> Path:
         return known[str(name)]
     if path.is_dir():
         raise InputError(f"{name} is a folder. Name the files in it, as in {Path(name) / '*'}{SUFFIX}.")
+    if path.exists():
+        raise InputError(f"{name} is a pipe or a device. Save the scenario as a file.")
     if path.suffix or len(Path(name).parts) > 1:
         raise InputError(f"{path} does not exist.")
     raise InputError(unknown("scenario", name, known))

@@ -1,7 +1,9 @@
 import json
+import os
 import shlex
 import subprocess
 import sys
+from importlib.metadata import version
 from xml.etree import ElementTree
 
 import pytest
@@ -49,6 +51,23 @@ def test_out_overwrites_no_earlier_run(cli, tmp_path):
     assert (again.returncode, "overwrites no earlier run" in again.stderr) == (2, True)
     assert before
     assert before == {path: path.read_bytes() for path in before}
+
+
+def test_a_process_with_numba_turned_off_is_told_so(cli):
+    run = cli("run", "corridor", env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
+    assert run.returncode == 2
+    assert run.stderr.startswith("NUMBA_DISABLE_JIT is set")
+
+
+def test_a_pipe_is_not_said_to_be_missing(cli, tmp_path):
+    os.mkfifo(tmp_path / "piped.yaml")
+    run = cli("run", "piped.yaml")
+    assert (run.returncode, "is a pipe" in run.stderr) == (2, True)
+
+
+def test_version(cli):
+    run = cli("--version")
+    assert (run.returncode, run.stdout) == (0, f"hil {version('hil')}\n")
 
 
 def test_list_and_schema(cli):
