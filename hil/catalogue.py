@@ -47,6 +47,11 @@ def in_file_order(word: str, package: str, type_of: Callable[[Any, Any], Any]) -
         # Building only the models that are named keeps start-up short; the rest are there to be suggested.
         used = dict.fromkeys(known, Any) | {name: kind for name, kind in types.items() if kind is not None}
         checked = section(word, used).model_validate(data)
-        return {name: getattr(checked, name) for name in data}
+        parsed = {name: getattr(checked, name) for name in data}
+        for value in parsed.values():
+            for each in value if isinstance(value, tuple) else [value]:
+                # Before 2.14, pydantic cannot dump a model that was built only as part of another.
+                type(each).model_rebuild()
+        return parsed
 
     return validate
