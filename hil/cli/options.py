@@ -1,7 +1,6 @@
 """Options that several commands take."""
 
 from enum import Enum
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
@@ -38,6 +37,8 @@ Device = Annotated[str, Option("--device", metavar="cpu|cuda", help="Where the n
 
 def _show_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         print(f"hil {version('hil')}")
         raise Exit
 
