@@ -1,10 +1,15 @@
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from hil.errors import InputError
+from tests.ros.lab import Lab
 
 # No deadline: a kernel compiles during its first example.
 settings.register_profile(
@@ -38,7 +43,6 @@ def unavailable():
 @pytest.fixture(scope="session")
 def installed_gazebo(unavailable):
     """The Python that has Gazebo's bindings."""
-    from hil.errors import InputError
     from hil.rigs.gazebo import install
 
     try:
@@ -103,3 +107,27 @@ def watch():
         return hil.run(scenario, act, **options), seen
 
     return run
+
+
+@pytest.fixture(scope="session")
+def open_lab(unavailable, tmp_path_factory):
+    """A context manager for a `Lab` whose graph this process is on too."""
+
+    @contextmanager
+    def opened(version):
+        try:
+            lab = Lab(version, tmp_path_factory.mktemp("lab"))
+        except InputError as error:
+            unavailable(str(error))
+        with lab, patch.dict(os.environ, lab.env):
+            yield lab
+
+    return opened
+
+
+@pytest.fixture
+def lab(request, open_lab, monkeypatch):
+    """On ROS 1, unless the test is parametrised with another version."""
+    with open_lab(getattr(request, "param", 1)) as lab:
+        monkeypatch.chdir(lab.folder)
+        yield lab

@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 from hil.errors import InputError
-from hil.rigs.gazebo import install
 from hil.ros import master
 from hil.ros.process import ros_python
 from tests.ros.lab import Program
@@ -55,10 +54,10 @@ def commands(page):
 @pytest.mark.parametrize(
     "page", [pytest.param(page, id=page.name, marks=MARKS.get(page.name, ())) for page in PAGES if any(commands(page))]
 )
-def test_the_examples_run(page, tmp_path, unavailable):
+def test_the_examples_run(page, tmp_path, unavailable, request):
+    if pytest.mark.gazebo in MARKS.get(page.name, ()):
+        request.getfixturevalue("installed_gazebo")
     try:
-        if pytest.mark.gazebo in MARKS.get(page.name, ()):
-            install.python()
         if pytest.mark.ros in MARKS.get(page.name, ()):
             ros_python(1)
     except InputError as error:

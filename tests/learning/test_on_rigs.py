@@ -7,7 +7,7 @@ import time
 import pytest
 
 import hil
-from tests.ros.lab import Lab, until
+from tests.ros.lab import until
 
 # Plain ratios, since a handful of episodes proves no rate.
 PLAIN = ["contracts.success_rate.confidence=none", "contracts.collision_rate.confidence=none"]
@@ -35,32 +35,27 @@ def test_the_other_td3_policies_pass_on_gazebo(gazebo, scenario):
 
 @pytest.mark.ros
 @pytest.mark.realtime
-def test_on_a_robot_slow_updates_cost_no_deadline_and_the_wheels_stop_between_episodes(tmp_path, unavailable):
-    (tmp_path / "slow.yaml").write_text("timings: [{algo: td3, width: 64, batch: 128, update: 300 ms}]")
+def test_on_a_robot_slow_updates_cost_no_deadline_and_the_wheels_stop_between_episodes(lab):
+    (lab.folder / "slow.yaml").write_text("timings: [{algo: td3, width: 64, batch: 128, update: 300 ms}]")
     fast = ["robot.lidar.rate=10", "control.rate=10"]
     sets = [*fast, *PLAIN, "task.time_limit=4s", "contracts.distance=null", "contracts.laps=null"]
     sets += ["recipe.warm_up=0", "recipe.evaluation_episodes=1", "recipe.learning_rate=1e-5"]
-    try:
-        lab = Lab(1, tmp_path)
-    except hil.InputError as error:
-        unavailable(str(error))
-    with lab:
-        lab.serve("corridor_burger", "--set", fast[0])
-        witness = lab.witness()
-        training = lab.hil(
-            *("train", "corridor_burger", "--algo", "td3", "--from", "corridor-td3", "--steps", 130, "--episodes", 1),
-            *("--on", lab.robot(), "--arm", "--profile", "slow.yaml", "--out", "out", "--json"),
-            *(word for each in sets for word in ("--set", each)),
-        )
-        training.says("episode 3:")
-        ended = time.monotonic()
-        assert training.wait() == 0, training.output
-        until(lambda: witness.since(ended))
-    result, episodes = training.result, list(csv.DictReader((tmp_path / "out/training.csv").read_text().splitlines()))
+    lab.serve("corridor_burger", "--set", fast[0])
+    witness = lab.witness()
+    training = lab.hil(
+        *("train", "corridor_burger", "--algo", "td3", "--from", "corridor-td3", "--steps", 130, "--episodes", 1),
+        *("--on", lab.robot(), "--arm", "--profile", "slow.yaml", "--out", "out", "--json"),
+        *(word for each in sets for word in ("--set", each)),
+    )
+    training.says("episode 3:")
+    ended = time.monotonic()
+    assert training.wait() == 0, training.output
+    until(lambda: witness.since(ended))
+    result, episodes = training.result, list(csv.DictReader((lab.folder / "out/training.csv").read_text().splitlines()))
     assert (result["learn"], result["steps"], result["verdict"]) == ("beside", 130, "pass")
     assert result["training_deadline_misses"] <= 0.01
     assert min(float(row["control_rate"]) for row in episodes) > 9
-    assert len(list((tmp_path / "out/recordings").glob("*.mcap"))) >= len(episodes)
+    assert len(list((lab.folder / "out/recordings").glob("*.mcap"))) >= len(episodes)
     # The learner was at work throughout, and was as slow as it was made.
     assert 20 < result["updates"] < 100
     # The budget ended in mid-episode, at speed, and the last that the base heard before the pause was a stop.
@@ -70,34 +65,30 @@ def test_on_a_robot_slow_updates_cost_no_deadline_and_the_wheels_stop_between_ep
 
 @pytest.mark.ros
 @pytest.mark.realtime
-def test_on_ros_2_ctrl_c_stops_the_wheels_and_the_training_resumes(tmp_path, unavailable):
+@pytest.mark.parametrize("lab", [2], indirect=True)
+def test_on_ros_2_ctrl_c_stops_the_wheels_and_the_training_resumes(lab):
     sets = ["robot.lidar.rate=10", "control.rate=10", *PLAIN, "task.time_limit=2s"]
     sets += ["contracts.distance=null", "contracts.laps=null"]
     sets += ["recipe.warm_up=0", "recipe.evaluation_episodes=1", "recipe.learning_rate=1e-5"]
-    try:
-        lab = Lab(2, tmp_path)
-    except hil.InputError as error:
-        unavailable(str(error))
-    with lab:
-        lab.serve("corridor_burger", "--set", sets[0], "--never-stops")
-        command = ["train", "corridor_burger", "--algo", "sac", "--from", "corridor-sac", "--steps", 60]
-        command += ["--on", lab.robot(), "--arm", "--episodes", 1, "--out", "out", "--json"]
-        command += [word for each in sets for word in ("--set", each)]
-        lab.guard()
-        witness = lab.witness()
-        first = lab.hil(*command).says("episode 0:")
-        began = time.monotonic()
-        until(lambda: sum(each[1] > 0 for each in witness.since(began)) > 3)
-        first.process.send_signal(signal.SIGINT)
-        assert first.wait() == 130, first.output
-        assert witness.since()[-1][1:] == (0, 0)
-        finished = (tmp_path / "out/training.csv").read_text()
-        recorded = {path: path.read_bytes() for path in (tmp_path / "out/recordings").glob("*.mcap")}
-        second = lab.hil(*command, "--resume")
-        assert second.wait() == 0, second.output
+    lab.serve("corridor_burger", "--set", sets[0], "--never-stops")
+    command = ["train", "corridor_burger", "--algo", "sac", "--from", "corridor-sac", "--steps", 60]
+    command += ["--on", lab.robot(), "--arm", "--episodes", 1, "--out", "out", "--json"]
+    command += [word for each in sets for word in ("--set", each)]
+    lab.guard()
+    witness = lab.witness()
+    first = lab.hil(*command).says("episode 0:")
+    began = time.monotonic()
+    until(lambda: sum(each[1] > 0 for each in witness.since(began)) > 3)
+    first.process.send_signal(signal.SIGINT)
+    assert first.wait() == 130, first.output
+    assert witness.since()[-1][1:] == (0, 0)
+    finished = (lab.folder / "out/training.csv").read_text()
+    recorded = {path: path.read_bytes() for path in (lab.folder / "out/recordings").glob("*.mcap")}
+    second = lab.hil(*command, "--resume")
+    assert second.wait() == 0, second.output
     assert (second.result["steps"], second.result["verdict"]) == (60, "pass")
     assert "episode 0:" not in second.output
     assert len(finished.splitlines()) == 2
-    assert (tmp_path / "out/training.csv").read_text().startswith(finished)
+    assert (lab.folder / "out/training.csv").read_text().startswith(finished)
     assert recorded
     assert all(path.read_bytes() == content for path, content in recorded.items())
